@@ -6,10 +6,13 @@ import pytest
 
 from support import CATALOGUE
 from warpwright.emit.project import UsageError
+from warpwright.measure import bench as bench_module
+from warpwright.measure import timing
 from warpwright.measure.bench import bench
 from warpwright.measure.errors import WrongAnswer
 from warpwright.measure.results import ResultFile
 from warpwright.measure.verify_run import verify_and_record
+from warpwright.runtime import Unavailable
 
 SPEC = "name: f\nop: gemm\ndtype: f32\nlayouts: row_col\nepilogue: {}\nvariants: {{simple: {{algorithm: naive}}}}"
 
@@ -56,3 +59,36 @@ def test_bench_refuses_to_time_a_wrong_answer(project):
     source.write_text(source.read_text().replace("i < k", "i < k - 1"))
     with pytest.raises(WrongAnswer, match="elements are wrong"):
         bench(generated, made.functions["f"], (64, 64, 64), "f32", "row_col")
+
+
+@pytest.mark.gpu
+def test_the_default_call_has_a_race_of_its_own(monkeypatch):
+    fields, race = [], bench_module.race
+
+    def watched(contenders, *arguments):
+        fields.append([each.name for each in contenders])
+        return race(contenders, *arguments)
+
+    monkeypatch.setattr(bench_module, "race", watched)
+    function, variants = CATALOGUE.functions["hgemm"], [None, "naive", "mma"]
+    rows = bench(CATALOGUE.module.hgemm, function, (512, 512, 512), "f16", "row_col", variants, rounds=4)
+    assert [row["named"] for row in rows] == variants
+    assert fields == [["variant None", "cuBLAS"], ["variant naive", "variant mma", "cuBLAS"]]
+
+
+@pytest.mark.gpu
+def test_a_slow_call_sits_most_rounds_out(monkeypatch):
+    import cupy
+
+    monkeypatch.setattr(timing, "_SLOW_MICROSECONDS", 0)
+    calls = cupy.zeros((), "i4")
+    timing.race([timing.Contender("slow", lambda _: cupy.add(calls, 1, out=calls))], sets=4)
+    assert calls == 2 + 3  # one to warm up, one to find that it is slow, and the rounds
+
+
+@pytest.mark.gpu
+def test_a_problem_that_no_variant_takes_is_reported(project):
+    made = project("{name: f, op: rows, dtype: f32, formula: x - max(x), variants: {short: {algorithm: registers}}}")
+    made.generate()
+    with pytest.raises(Unavailable, match="takes rows of at most"):
+        bench(made.module.f, made.functions["f"], (4, 100_000), "f32", "any")

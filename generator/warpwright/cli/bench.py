@@ -22,7 +22,7 @@ Layout = Annotated[str | None, typer.Option("--layout", help="The default is the
 
 
 def shapes_of(function: "Function", given: list[str] | None) -> list[tuple[int, ...]]:
-    """The shapes given on the command line, or else the spec's, or else the op's."""
+    """The shapes given on the command line, or else the spec's, or else the op's. An empty one has nothing to time."""
     from warpwright.emit.project import UsageError
     from warpwright.ops import OPS
 
@@ -32,7 +32,8 @@ def shapes_of(function: "Function", given: list[str] | None) -> list[tuple[int, 
         if len(sizes) != len(op.size_names) or not all(size.strip().isdecimal() and int(size) for size in sizes):
             example = "x".join(map(str, op.default_shapes[0]))
             raise UsageError(f"--shape {text}: {function.name} takes {' x '.join(op.size_names)}, such as {example}.")
-    return [tuple(map(int, sizes)) for sizes in shapes] or list(function.shapes or op.default_shapes)
+    listed = [shape for shape in function.shapes if 0 not in shape] or list(op.default_shapes)
+    return [tuple(map(int, sizes)) for sizes in shapes] or listed
 
 
 def one_of(option: str, given: str | None, choices: tuple[str, ...], function: "Function") -> str:
@@ -49,7 +50,7 @@ def bench(
     shapes: Shapes = None,
     variants: Annotated[
         list[str] | None,
-        typer.Option("--variant", help="Time this variant, or `all`, beside the default call; may be repeated."),
+        typer.Option("--variant", help="Also time this variant, or `all`; may be repeated."),
     ] = None,
     rivals: Annotated[list[str] | None, typer.Option("--rival", help="Race only this rival; may be repeated.")] = None,
     dtype: DType = None,
@@ -71,12 +72,17 @@ def bench(
     as_json: Json = False,
 ) -> None:
     """Race functions against the vendor's library. With no names, sweep them all and measure the GPU's ceilings."""
+    from warpwright.emit.project import UsageError
     from warpwright.measure import machine, sweep
     from warpwright.measure.errors import WrongAnswer
-    from warpwright.runtime import Unavailable
+    from warpwright.runtime import CompileError, Unavailable
 
     project = common.open_project(specs, out, package)
-    functions = project.select(names) if names or not ceilings else []
+    whole = not names and not ceilings
+    functions = project.select(names) if names or whole else []
+    if whole:  # a sweep leaves out the functions that lack the type or layout; if all do, `one_of` says so
+        having = [each for each in functions if dtype in (None, *each.dtypes) and layout in (None, *each.layouts)]
+        functions = having or functions
     named = common.select_variants(functions, None if "all" in variants else variants) if variants else []
     jobs = [
         (each, shape, one_of("--dtype", dtype, each.dtypes, each), one_of("--layout", layout, each.layouts, each))
@@ -84,30 +90,33 @@ def bench(
         for shape in shapes_of(each, shapes)
     ]
     project.module  # noqa: B018  # a stale package is reported before a missing GPU
-    device, whole = machine.gpu(), not names and not ceilings
-    resume = whole if resume is None else resume
+    device, resume = machine.gpu(), whole if resume is None else resume
     roofs = sweep.machine_ceilings(results, resume) if whole or ceilings else None
+
     rows: list[dict[str, Any]] = []
-    errors: list[Exception] = []
-    for function, shape, its_dtype, its_layout in common.with_progress(jobs, "Timing", len(jobs)):
-        runnable = (
-            v for f, v in named if f is function and its_dtype in v.dtypes and machine.serves(v, device.capability)
-        )
-        race = sweep.Race(function, shape, its_dtype, its_layout, [None, *(each.name for each in runnable)], rivals)
-        try:
-            rows += [{"function": function.name} | row for row in sweep.run(project, race, results, resume)]
-        except (Unavailable, WrongAnswer) as error:
-            print(f"{function.name} {'x'.join(map(str, shape))} was not timed: {error}", file=sys.stderr)
-            errors.append(error)
-    if rows:
-        sweep.write_csv(results)
+    statuses = set()
+    try:
+        for function, shape, its_dtype, its_layout in common.with_progress(jobs, "Timing", len(jobs)):
+            runnable = [
+                variant.name
+                for owner, variant in named
+                if owner is function and its_dtype in variant.dtypes and machine.serves(variant, device.capability)
+            ]
+            problem = sweep.Problem(function, shape, its_dtype, its_layout, runnable, rivals)
+            try:
+                rows += [{"function": function.name} | row for row in sweep.run(project, problem, results, resume)]
+            except (WrongAnswer, CompileError, Unavailable, UsageError, MemoryError) as error:
+                print(f"{function.name} {'x'.join(map(str, shape))} was not timed: {error}", file=sys.stderr)
+                statuses.add(common.status_of(error))
+    finally:
+        if rows:
+            sweep.write_csv(results)
     if as_json:
         common.print_json(rows if functions else roofs)
     else:
         _print(device.name, roofs, rows)
-    if errors:
-        wrong = any(isinstance(error, WrongAnswer) for error in errors)
-        raise typer.Exit(common.FAILED_CHECK if wrong else common.BAD_INPUT)
+    if statuses:
+        raise typer.Exit(min(statuses))
 
 
 def _print(gpu: str, roofs: dict[str, Any] | None, rows: list[dict[str, Any]]) -> None:

@@ -49,6 +49,13 @@ def select_variants(functions: Sequence["Function"], names: Sequence[str] | None
     return [(function, variant) for function, variant in pairs if not names or variant.name in names]
 
 
+def status_of(error: Exception) -> int:
+    from warpwright.measure.errors import WrongAnswer
+    from warpwright.runtime import CompileError, KernelError
+
+    return FAILED_CHECK if isinstance(error, WrongAnswer | CompileError | KernelError) else BAD_INPUT
+
+
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     """Turns what a user can mend into a message and an exit status."""
 
@@ -57,27 +64,19 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         from warpwright.emit.project import UsageError
         from warpwright.emit.writer import WriteError
         from warpwright.measure.errors import WrongAnswer
-        from warpwright.runtime import CompileError, KernelError, Unavailable
+        from warpwright.runtime import WarpwrightError
         from warpwright.spec import SpecError
 
         try:
             command(**options)
-        except (
-            SpecError,
-            UsageError,
-            WriteError,
-            Unavailable,
-            OSError,
-            WrongAnswer,
-            CompileError,
-            KernelError,
-        ) as error:
+        except BrokenPipeError:  # as from `| head`, which Typer passes over in silence
+            raise
+        except (SpecError, UsageError, WriteError, OSError, WrongAnswer, WarpwrightError) as error:
             if options.get("as_json"):
                 print_json({"errors": str(error).splitlines() if isinstance(error, SpecError) else [str(error)]})
             else:
                 print(error, file=sys.stderr)
-            failed = isinstance(error, WrongAnswer | CompileError | KernelError)
-            raise typer.Exit(FAILED_CHECK if failed else BAD_INPUT) from None
+            raise typer.Exit(status_of(error)) from None
 
     return run
 

@@ -19,7 +19,7 @@ def compile(
     package: Package = None,
     as_json: Json = False,
 ) -> None:
-    """Compile kernels into the cache, and show their registers and spills."""
+    """Compile kernels, and show registers and spills. The cubins stay in the cache."""
     from warpwright.emit.project import UsageError
     from warpwright.measure import machine
     from warpwright.measure.compiling import compile_report, in_parallel

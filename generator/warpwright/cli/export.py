@@ -28,7 +28,7 @@ def export(
     package: Package = None,
     as_json: Json = False,
 ) -> None:
-    """Write a C library, or a teaching program, that needs only the CUDA toolkit."""
+    """Write a C library, or a teaching program. Either needs only the CUDA toolkit."""
     from warpwright.emit.export import parts
     from warpwright.emit.export.lesson import lesson_files
     from warpwright.emit.export.library import library_files

@@ -22,7 +22,7 @@ def report(
     package: Package = None,
     as_json: Json = False,
 ) -> None:
-    """Draw the stored timings as ladders, a roofline and ratios, and bind them into one PDF. It needs no GPU."""
+    """Draw the stored timings as charts and a PDF. They are ladders, a roofline and ratios, and need no GPU."""
     from warpwright.emit.project import UsageError
     from warpwright.measure.report.record import Record
     from warpwright.runtime import Unavailable

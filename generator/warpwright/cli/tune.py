@@ -35,7 +35,7 @@ def tune(
     package: Package = None,
     as_json: Json = False,
 ) -> None:
-    """Find the fastest variant for each shape on this GPU, and write it to a table under specs/tuning."""
+    """Find each shape's fastest variant on this GPU. The winners go into a table under specs/tuning."""
     from warpwright.emit.project import UsageError
     from warpwright.measure import machine
     from warpwright.measure.tuning import track
@@ -52,7 +52,7 @@ def tune(
         if each.signature.sparse:
             raise UsageError(f"{each.name}: {NOT_BY_SHAPE}")
         kind = one_of("--dtype", dtype, each.dtypes, each), one_of("--layout", layout, each.layouts, each)
-        jobs.append((each, [Call(shape, *kind) for shape in shapes_of(each, shapes) if 0 not in shape]))
+        jobs.append((each, [Call(shape, *kind) for shape in shapes_of(each, shapes)]))
 
     def say(text: str) -> None:
         print(text, file=sys.stderr if as_json else sys.stdout, flush=True)

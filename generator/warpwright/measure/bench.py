@@ -1,6 +1,6 @@
 """Races a function against its rivals on one problem."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from warpwright.measure import machine
@@ -9,16 +9,20 @@ from warpwright.measure.instances import fingerprint
 from warpwright.measure.results import Row
 from warpwright.measure.timing import ROUNDS, Contender, race, sets_for_cold_cache
 from warpwright.measure.vendors import VENDORS
-from warpwright.measure.vendors.base import Trial
+from warpwright.measure.vendors.base import Rival, Trial
 from warpwright.measure.verify import Generated
 from warpwright.model.function import Function
 from warpwright.ops import OPS
+from warpwright.runtime.errors import Unavailable
 
 KEY = ("gpu", "shape", "dtype", "layout", "named")
 
 
 def prepare(generated: Generated, function: Function, shape: Sequence[int], dtype: str, layout: str) -> Trial:
     """Random arguments on the GPU, in enough sets to keep L2 cold."""
+    import cupy
+
+    cupy.get_default_memory_pool().free_all_blocks()  # earlier problems' arrays, which PyTorch could not reuse
     vendor, case = VENDORS[function.op], OPS[function.op].bench_case(function, shape, layout)
     sets = [vendor.arguments(generated, function, case, dtype, seed=0)]
     count = sets_for_cold_cache(vendor.bytes_moved(sets[0]), machine.gpu().l2_bytes)
@@ -42,16 +46,19 @@ def our_contender(trial: Trial, named: str | None) -> tuple[Contender, Any]:
 def checked_contender(trial: Trial, named: str | None) -> tuple[Contender, Any]:
     """The same, once its answer has been checked."""
     contender, plan = our_contender(trial, named)
-    variant = next(variant for variant in trial.function.variants if variant.name == plan.variant)
-    if problem := VENDORS[trial.function.op].check(trial, lambda: contender.call(0), variant.tolerance[trial.dtype]):
+    tolerance = trial.function.variant(plan.variant).tolerance[trial.dtype]
+    if problem := VENDORS[trial.function.op].check(trial, lambda: contender.call(0), tolerance):
         raise WrongAnswer(f"{trial.function.name}, variant {plan.variant}, on {trial.case}: {problem}")
     return contender, plan
 
 
-def _takes(trial: Trial, named: str) -> bool:
+def _takes(trial: Trial, named: str | None) -> bool:
+    """A variant may turn a problem down. If they all do, there is nothing to time."""
     try:
         trial.generated.plan(**trial.sets[0], variant=named)
-    except ValueError:
+    except ValueError as refusal:
+        if named is None:
+            raise Unavailable(str(refusal)) from None
         return False
     return True
 
@@ -66,35 +73,43 @@ def bench(
     rivals: Sequence[str] | None = None,
     rounds: int = ROUNDS,
 ) -> list[Row]:
-    """One row for each variant that takes the shape, all from the same race. None stands for the default call."""
-    device, vendor = machine.gpu(), VENDORS[function.op]
+    """One row for each variant that takes the shape. None stands for the default call.
+
+    The default call meets the rivals in a race of its own. Slow variants let a power-capped GPU cool, so a race beside
+    them would favour whoever came next.
+    """
     trial = prepare(generated, function, shape, dtype, layout)
-    ours = {named: checked_contender(trial, named) for named in variants if not named or _takes(trial, named)}
-    opponents = vendor.rivals(trial, rivals)
+    ours = {named: checked_contender(trial, named) for named in variants if _takes(trial, named)}
+    opponents = VENDORS[function.op].rivals(trial, rivals) if ours else []
+    problem = {"gpu": machine.gpu().name, "shape": list(shape), "dtype": dtype, "layout": layout}
+    rows = []
+    for is_default in (True, False):
+        if field := {named: entry for named, entry in ours.items() if (named is None) == is_default}:
+            rows += [problem | row for row in _race(trial, field, opponents, rounds)]
+    return rows
+
+
+def _race(
+    trial: Trial, ours: Mapping[str | None, tuple[Contender, Any]], opponents: Sequence[Rival], rounds: int
+) -> Iterator[Row]:
     contenders = [*(contender for contender, _ in ours.values()), *(rival.contender for rival in opponents)]
     times, state = race(contenders, len(trial.sets), rounds)
 
     # The ratio is to the fastest rival that does the whole job, or failing that, a part of it.
     best = min(opponents, key=lambda rival: (not rival.complete, times[rival.contender.name])).contender.name
-    by_name = {variant.name: variant for variant in function.variants}
-    return [
-        {
-            "gpu": device.name,
-            "shape": list(shape),
-            "dtype": dtype,
-            "layout": layout,
+    function = trial.function
+    for named, (contender, plan) in ours.items():
+        yield {
             "named": named,
             "variant": plan.variant,
-            "hash": fingerprint(function, by_name[plan.variant]),
+            "hash": fingerprint(function, function.variant(plan.variant)),
             **times[contender.name]._asdict(),
             "rival": best,
             "ratio": round(times[best].microseconds / times[contender.name].microseconds, 4),
             "rivals": {rival.contender.name: times[rival.contender.name]._asdict() for rival in opponents},
             "flops": OPS[function.op].flops(function, trial.case.sizes),
-            "bytes": vendor.bytes_moved(trial.sets[0]),
+            "bytes": VENDORS[function.op].bytes_moved(trial.sets[0]),
             "workspace_bytes": plan.workspace_bytes,
             "state": state,
             "machine": machine.description(),
         }
-        for named, (contender, plan) in ours.items()
-    ]

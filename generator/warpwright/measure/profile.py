@@ -114,7 +114,7 @@ def profile(project: Project, jobs: Sequence[Job]) -> list[Row]:
     rows, remaining = [], map(figures, launches)
     for job, call in zip(jobs, calls, strict=True):
         function = project.functions[job.function]
-        variant = next(each for each in function.variants if each.name == job.variant)
+        variant = function.variant(job.variant)
         row = job._asdict() | {"shape": list(job.shape), "gpu": device.name, "hash": fingerprint(function, variant)}
         kernels = list(zip(call["kernels"], islice(remaining, len(call["kernels"])), strict=True))
         if not kernels:

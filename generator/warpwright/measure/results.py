@@ -23,10 +23,11 @@ class ResultFile:
     def find(self, like: Mapping[str, Any]) -> Row | None:
         return next((row for row in self.rows if all(row.get(field) == like[field] for field in self._key)), None)
 
-    def store(self, row: Row) -> None:
+    def store(self, *rows: Row) -> None:
         """Saves at once, by an atomic rename, so that an interrupted run keeps all that it finished."""
-        old = self.find(row)
-        self.rows = [row if each is old else each for each in self.rows] + [row] * (old is None)
+        for row in rows:
+            old = self.find(row)
+            self.rows = [row if each is old else each for each in self.rows] + [row] * (old is None)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         lines = ",\n".join(f"  {json.dumps(each)}" for each in self.rows)
         partial = self.path.with_suffix(".partial")

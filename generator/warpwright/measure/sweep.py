@@ -18,38 +18,42 @@ _COLUMNS = (
 )
 
 
-class Race(NamedTuple):
-    """One problem, and who takes part. The entrant None is the default call, and `rivals` None the usual ones."""
+class Problem(NamedTuple):
+    """What to time. `rivals` None stands for the usual ones."""
 
     function: Function
     shape: tuple[int, ...]
     dtype: str
     layout: str
-    entrants: Sequence[str | None]
+    variants: Sequence[str]
     rivals: Sequence[str] | None
 
 
-def run(project: Project, race: Race, results: Path, resume: bool) -> list[Row]:
-    """Runs a race and stores its rows. With `resume`, the stored rows serve if the same race made them."""
-    function = race.function
+def run(project: Project, problem: Problem, results: Path, resume: bool) -> list[Row]:
+    """Races the default call, and then the variants, and stores their rows.
+
+    With `resume`, a race is skipped if it is the very one that made the stored rows.
+    """
+    function, shape, dtype, layout, variants, rivals = problem
     file = ResultFile(results, "bench", function.name, bench.KEY)
-    subject = {"race": _identity(project, race), "gpu": machine.gpu().name}
-    rows = [row for row in file.rows if subject.items() <= row.items()]
-    # The default call's row is stored last, so it is there only if the others are.
-    if resume and any(row["named"] is None for row in rows):
-        return sorted(rows, key=lambda row: race.entrants.index(row["named"]))
-    rows = [row | subject for row in bench.bench(getattr(project.module, function.name), *race)]
-    for row in sorted(rows, key=lambda row: row["named"] is None):
-        file.store(row)
-    return rows
+    races = {_identity(project, problem, field): field for field in ((None,), tuple(variants)) if field}
+    race_of = {named: race for race, field in races.items() for named in field}
+    kept = [row for row in file.rows if resume and row.get("race") in races]
+    waiting = [named for named, race in race_of.items() if all(row["race"] != race for row in kept)]
+    if waiting:
+        timed = bench.bench(getattr(project.module, function.name), function, shape, dtype, layout, waiting, rivals)
+        file.store(*(new := [row | {"race": race_of[row["named"]]} for row in timed]))
+        kept += new
+    return sorted(kept, key=lambda row: list(race_of).index(row["named"]))
 
 
-def _identity(project: Project, race: Race) -> str:
-    """A hash of the race, and of all that may change its outcome: the kernels, and the module that picks among them."""
-    function = race.function
+def _identity(project: Project, problem: Problem, field: Sequence[str | None]) -> str:
+    """A hash of a race, and of all that may change its outcome: the kernels, and the module that picks among them."""
+    function, shape, dtype, layout, _, rivals = problem
     kernels = [fingerprint(function, variant) for variant in function.variants]
     module = project.files[PurePosixPath(f"{function.name}.py")]
-    return hashlib.sha256(repr((race[1:], kernels, module)).encode()).hexdigest()[:16]
+    race = (machine.gpu().name, shape, dtype, layout, field, rivals)
+    return hashlib.sha256(repr((race, kernels, module)).encode()).hexdigest()[:16]
 
 
 def machine_ceilings(results: Path, resume: bool) -> Row:

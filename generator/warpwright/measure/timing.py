@@ -10,6 +10,7 @@ ROUNDS = 15
 _REPLAY_MICROSECONDS = 6000
 _MOST_CALLS = 256
 _MOST_SETS = 64
+_SLOW_MICROSECONDS, _SLOW_ROUNDS = 50_000, 3  # a call that takes longer is timed in so few rounds, on one set
 _POWER_CAP, _THERMAL = 0x4, 0x8 | 0x20 | 0x40  # NVML's bits for reasons to lower the clock
 
 
@@ -28,6 +29,12 @@ class Timing(NamedTuple):
     spread: float
 
 
+class _Replay(NamedTuple):
+    launch: Callable[[], object]
+    calls: int
+    slow: bool
+
+
 def sets_for_cold_cache(bytes_per_call: int, l2_bytes: int) -> int:
     """How many sets of arguments to rotate through, so that no call finds its own in L2."""
     return max(1, min(_MOST_SETS, -(-3 * l2_bytes // max(bytes_per_call, 1))))
@@ -42,17 +49,16 @@ def race(
     cupy.cuda.runtime.deviceSynchronize()
     monitor = _Monitor()
     with cupy.cuda.Stream(non_blocking=True) as stream:
-        entries = [
-            (contender.name, *_capture(contender, sets, stream, replay_microseconds)) for contender in contenders
-        ]
-        samples: dict[str, list[float]] = {name: [] for name, _, _ in entries}
-        for _ in range(rounds):
-            for name, replay, calls in entries:
-                microseconds = _elapsed(replay, monitor.sample)
-                if not monitor.too_hot:
-                    samples[name].append(microseconds / calls)
-            entries.reverse()
-    if min(map(len, samples.values())) < max(2, rounds // 2):
+        replays = {each.name: _capture(each, sets, stream, replay_microseconds) for each in contenders}
+        spaced = range(0, rounds, max(1, rounds // _SLOW_ROUNDS))
+        turns = {name: spaced if replay.slow else range(rounds) for name, replay in replays.items()}
+        samples: dict[str, list[float]] = {name: [] for name in replays}
+        for i in range(rounds):
+            for name in reversed(replays) if i % 2 else replays:
+                if i in turns[name]:
+                    microseconds = _elapsed(replays[name].launch, monitor.sample)
+                    samples[name] += [] if monitor.too_hot else [microseconds / replays[name].calls]
+    if any(len(times) < max(2, len(turns[name]) // 2) for name, times in samples.items()):
         raise Unavailable("The GPU slowed down from heat in most rounds. Let it cool, and run again.")
     return {name: _summary(times) for name, times in samples.items()}, monitor.summary()
 
@@ -74,8 +80,8 @@ def _elapsed(work: Callable[[], object], meanwhile: Callable[[], None] = lambda:
     return float(cupy.cuda.get_elapsed_time(start, end)) * 1e3
 
 
-def _capture(contender: Contender, sets: int, stream: Any, microseconds: int) -> tuple[Callable[[], object], int]:
-    """A replay of enough calls to outlast the cost of starting it, and their number."""
+def _capture(contender: Contender, sets: int, stream: Any, microseconds: int) -> _Replay:
+    """A replay of enough calls to outlast the cost of starting it."""
 
     def on_torch_stream(work: Callable[[], object]) -> None:
         with torch.cuda.stream(torch_stream):
@@ -106,11 +112,13 @@ def _capture(contender: Contender, sets: int, stream: Any, microseconds: int) ->
     else:
         calls(1)
     once = recorded(1)
-    count = min(_MOST_CALLS, int(microseconds / min(_elapsed(once), _elapsed(once))))
+    if (first := _elapsed(once)) > _SLOW_MICROSECONDS:
+        return _Replay(once, 1, slow=True)
+    count = min(_MOST_CALLS, int(microseconds / min(first, _elapsed(once))))
     count = -(-max(count, 1) // sets) * sets
     replay = recorded(count)
     _elapsed(replay)
-    return replay, count
+    return _Replay(replay, count, slow=False)
 
 
 class _Monitor:

@@ -157,5 +157,9 @@ class Function:
     def calls_functions(self) -> bool:
         return any(node.op in ("call", "cast") for node in self.nodes)
 
+    def variant(self, name: str) -> Variant:
+        """Raises KeyError if there is none of that name."""
+        return {variant.name: variant for variant in self.variants}[name]
+
     def target(self, variant: Variant) -> Target:
         return Target(self, variant.name, variant.doc, variant.dtypes, variant.layouts)

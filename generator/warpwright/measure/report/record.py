@@ -10,9 +10,9 @@ from typing import NamedTuple
 from warpwright.emit.project import UsageError
 from warpwright.measure.instances import fingerprint
 from warpwright.measure.results import Row, stored_rows
+from warpwright.measure.vendors.gemm import is_unaligned
 from warpwright.model.function import Function
 from warpwright.ops import OPS
-from warpwright.runtime.dtypes import DTYPES
 
 CHANGED = "† The kernel has changed since this was measured."
 LOOSER = " (less precise)"
@@ -70,7 +70,7 @@ class Timed:
         """The kind of shape. Kinds are summed up apart, so that easy wins do not hide losses."""
         function, shape = self.function, tuple(self.row["shape"])
         product = function.op in ("gemm", "dual_gemm")
-        if product and any(size * DTYPES[self.row["dtype"]].itemsize % 16 for size in shape[1:]):
+        if product and is_unaligned(shape, self.row["dtype"]):
             return "unaligned"
         if shape not in (function.shapes or OPS[function.op].default_shapes):
             return UNLISTED

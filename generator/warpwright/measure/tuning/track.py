@@ -55,10 +55,7 @@ class Track:
     # What follows needs a GPU.
 
     def make_arguments(self, call: Call) -> None:
-        import cupy
-
-        vars(self).pop("_trial", None)
-        cupy.get_default_memory_pool().free_all_blocks()
+        vars(self).pop("_trial", None)  # so that its memory can be freed
         self._trial = bench.prepare(self.generated, self.function, *call)
 
     def run_once(self, name: str) -> None:

@@ -14,8 +14,8 @@ from warpwright.ops.base import Case
 from warpwright.runtime.arrays import CuPy
 from warpwright.runtime.backends import exact_results
 from warpwright.runtime.dtypes import DTYPES, resolve
-from warpwright.runtime.math import Values
-from warpwright.runtime.signature import Problem
+from warpwright.runtime.math import Values, real
+from warpwright.runtime.signature import Parameter, Problem
 
 
 class Trial(NamedTuple):
@@ -48,8 +48,31 @@ class Vendor:
         """Every output as the vendor's library computes it at full precision, from host arrays, as float64."""
         raise NotImplementedError
 
-    def check(self, trial: Trial, call: Callable[[], None], tolerance: Tolerance) -> str | None:
-        """Makes the call on the first set, and says what is wrong with its answer, if anything."""
+    def check(self, trial: Trial, call: Callable[[], None], tolerance: Tolerance, **hooks: Any) -> str | None:
+        """Makes the call on the first set, and says what is wrong with its answer. `hooks` go to the reference."""
+        for output in trial.outputs(0):
+            poison(output)
+        call()
+        if any((_bits(output) == -1).any() for output in trial.outputs(0)):
+            return "some of the result was never written"
+
+        parameters = {each.name: each for each in trial.function.signature.parameters}
+
+        def fetch(name: str, value: Any) -> Any:
+            if isinstance(value, runtime.Csr):
+                return runtime.Csr(*map(fetch, value._fields, value))
+            if not hasattr(value, "get"):
+                return value
+            return self.sampled(trial, parameters[name], _bits(value)).get().view(value.dtype)
+
+        arguments = {name: fetch(name, value) for name, value in trial.sets[0].items() if name != "out"}
+        wants = exact_results(trial.generated.reference, *trial.generated.problem(**arguments), **hooks)
+        results = zip(trial.function.having("output"), trial.outputs(0), wants, strict=True)
+        outcomes = (compare(fetch(output.name, got), want, tolerance) for output, got, want in results)
+        return next((outcome.worst for outcome in outcomes if not outcome.passed), None)
+
+    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Any:
+        """The part of a CuPy array that `check` brings to the host. The parts make up a smaller call of their own."""
         raise NotImplementedError
 
     def rivals(self, trial: Trial, names: Sequence[str] | None) -> list[Rival]:
@@ -110,33 +133,29 @@ def pick(available: Mapping[str, Callable[[], Rival]], names: Sequence[str]) -> 
     return [lowered[name.lower()]() for name in dict.fromkeys(names)]
 
 
-def unwritten(trial: Trial, call: Callable[[], None]) -> str | None:
-    """Makes the call on the first set, and says so if it leaves any element of a result as it was."""
-    for output in trial.outputs(0):
-        poison(output)
-    call()
-    missed = any((output.view(f"i{output.itemsize}") == -1).any() for output in trial.outputs(0))
-    return "some of the result was never written" if missed else None
+def tried_small(trial: Trial, size: int) -> tuple[list[Values], Values] | None:
+    """The arrays and the result of a small call like the timed one, from which its epilogue can be recognised.
+
+    A library fuses no more than a bias, so there is none for a call with other inputs or several outputs.
+    """
+    rng, given = np.random.default_rng(0), trial.sets[0]
+    arrays = [each for each in trial.function.having("operand", "input") if each.name in given]
+    if len(trial.function.results) > 1 or [each.axes for each in arrays[2:]] not in ([], [("n",)], [("filters",)]):
+        return None
+    arguments: dict[str, Any] = {name: value for name, value in given.items() if isinstance(value, float)}
+    for each in arrays:
+        arguments[each.name] = (3 * rng.standard_normal([size] * len(each.axes))).astype(given[each.name].dtype)
+    (result,) = exact_results(trial.generated.reference, *trial.generated.problem(**arguments))
+    return [real(arguments[each.name]) for each in arrays], result
 
 
-def difference_on_host(
-    trial: Trial, tolerance: Tolerance, part: Callable[[Sequence[str], Any], Any], **hooks: Any
-) -> str | None:
-    """What is wrong with the first set's results, against float64. `part` cuts an array down, given its axes."""
-    axes = {each.name: each.axes for each in trial.function.signature.parameters}
+def which_is(result: Values, known: Mapping[str, Values]) -> str | None:
+    return next((name for name, want in known.items() if np.allclose(result, want, rtol=1e-9, atol=1e-9)), None)
 
-    def fetch(name: str, value: Any) -> Any:
-        if isinstance(value, runtime.Csr):
-            return runtime.Csr(*map(fetch, value._fields, value))
-        if not hasattr(value, "get"):
-            return value
-        return part(axes[name], value.view(f"i{value.itemsize}")).get().view(value.dtype)
 
-    arguments = {name: fetch(name, value) for name, value in trial.sets[0].items() if name != "out"}
-    wants = exact_results(trial.generated.reference, *trial.generated.problem(**arguments), **hooks)
-    results = zip(trial.function.having("output"), trial.outputs(0), wants, strict=True)
-    outcomes = (compare(fetch(output.name, got), want, tolerance) for output, got, want in results)
-    return next((outcome.worst for outcome in outcomes if not outcome.passed), None)
+def _bits(array: Any) -> Any:
+    """CuPy can index and compare integers, but not all the narrow floating types."""
+    return array.view(f"i{array.itemsize}")
 
 
 def poison(array: Any) -> None:

@@ -1,6 +1,6 @@
 """The convolution's vendor is cuDNN, which is reached through PyTorch. Without it, CuPy's products check the result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,14 @@ import numpy as np
 from warpwright import runtime
 from warpwright.measure.timing import Contender
 from warpwright.measure.vendors import pytorch
-from warpwright.measure.vendors.base import Rival, Trial, Vendor, difference_on_host, pick, unwritten
-from warpwright.model.function import Function, Tolerance
+from warpwright.measure.vendors.base import Rival, Trial, Vendor, pick, tried_small, which_is
+from warpwright.model.function import Function
 from warpwright.runtime import math, references
 from warpwright.runtime.backends import exact_results
 from warpwright.runtime.errors import Unavailable
 from warpwright.runtime.math import Values
 from warpwright.runtime.references import Pair
-from warpwright.runtime.signature import Problem
+from warpwright.runtime.signature import Parameter, Problem
 
 
 class Conv2dVendor(Vendor):
@@ -40,11 +40,9 @@ class Conv2dVendor(Vendor):
 
         return exact_results(generated.reference, problem, values, convolve=convolve)
 
-    def check(self, trial: Trial, call: Callable[[], None], tolerance: Tolerance) -> str | None:
-        ends = slice(None, None, max(trial.case.sizes["images"] - 1, 1))
-        return unwritten(trial, call) or difference_on_host(
-            trial, tolerance, lambda axes, array: array[ends] if "images" in axes else array
-        )
+    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Any:
+        """The first image and the last."""
+        return array[:: max(trial.case.sizes["images"] - 1, 1)] if "images" in parameter.axes else array
 
     def rivals(self, trial: Trial, names: Sequence[str] | None) -> list[Rival]:
         """cuDNN times its own algorithms first, and keeps the fastest."""
@@ -70,16 +68,9 @@ class Conv2dVendor(Vendor):
 
 
 def _known_epilogue(trial: Trial) -> str | None:
-    """Which of cuDNN's epilogues the timed call amounts to, found by trying the formula on a few values."""
-    rng, given = np.random.default_rng(0), trial.sets[0]
-    arrays = [each for each in trial.function.having("operand", "input") if each.name in given]
-    if len(trial.function.results) > 1 or [len(each.axes) for each in arrays[2:]] not in ([], [1]):
+    """Which of cuDNN's epilogues the timed call amounts to."""
+    if not (tried := tried_small(trial, 8)):
         return None
-    arguments: dict[str, Any] = {name: value for name, value in given.items() if isinstance(value, float)}
-    for each in arrays:
-        arguments[each.name] = (3 * rng.standard_normal([8] * len(each.axes))).astype(given[each.name].dtype)
-    (got,) = exact_results(trial.generated.reference, *trial.generated.problem(**arguments))
-    x, w, *bias = (math.real(arguments[each.name]) for each in arrays)
+    (x, w, *bias), result = tried
     acc = references.convolve(x, w, (1, 1), (0, 0), (1, 1))
-    name, want = ("bias_relu", math.relu(acc + bias[0][:, None, None])) if bias else ("none", acc)
-    return name if np.allclose(got, want, rtol=1e-9, atol=1e-9) else None
+    return which_is(result, {"bias_relu": math.relu(acc + bias[0][:, None, None])} if bias else {"none": acc})

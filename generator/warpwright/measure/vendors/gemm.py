@@ -1,22 +1,22 @@
 """GEMM's vendor is cuBLAS. A fused epilogue also faces cuBLASLt and torch.compile, where PyTorch is installed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from warpwright import runtime
-from warpwright.measure.compare import compare
 from warpwright.measure.timing import Contender
 from warpwright.measure.vendors import cublas, pytorch
-from warpwright.measure.vendors.base import Rival, Trial, Vendor, pick, unwritten
-from warpwright.model.function import Function, Tolerance
+from warpwright.measure.vendors.base import Rival, Trial, Vendor, pick, tried_small, which_is
+from warpwright.model.function import Function
 from warpwright.runtime import math
 from warpwright.runtime.backends import exact_results
 from warpwright.runtime.dtypes import DTYPES, resolve
 from warpwright.runtime.errors import Unavailable
 from warpwright.runtime.math import Values
-from warpwright.runtime.signature import Problem
+from warpwright.runtime.signature import Parameter, Problem
+from warpwright.runtime.view import ALIGNMENT
 
 _SAMPLED = 128  # rows, and columns, of a timed result that are compared with float64
 
@@ -44,66 +44,50 @@ class GemmVendor(Vendor):
 
         return exact_results(generated.reference, problem, values, product=product)
 
-    def check(self, trial: Trial, call: Callable[[], None], tolerance: Tolerance) -> str | None:
+    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Any:
         import cupy
 
-        if problem := unwritten(trial, call):
-            return problem
-        rng = np.random.default_rng(0)
-        index = {"m": _sample(trial, "m", "row", rng), "n": _sample(trial, "n", "col", rng)}
-
-        def sampled(array: Any, axes: Sequence[str]) -> Any:
-            bits = array.view(f"i{array.itemsize}")
-            for axis, name in enumerate(axes):
-                bits = bits.take(cupy.asarray(index[name]), axis) if name in index else bits
-            return bits.get().view(array.dtype)
-
-        arguments = {name: value for name, value in trial.sets[0].items() if name != "out"}
-        for each in trial.function.having("operand", "input"):
-            if each.name in arguments:
-                arguments[each.name] = sampled(arguments[each.name], each.axes)
-        wants = exact_results(trial.generated.reference, *trial.generated.problem(**arguments))
-        outcomes = (
-            compare(sampled(got, "mn"), want, tolerance) for got, want in zip(trial.outputs(0), wants, strict=True)
-        )
-        return next((outcome.worst for outcome in outcomes if not outcome.passed), None)
+        for axis, name in enumerate(parameter.axes):
+            array = array if name == "k" else array.take(cupy.asarray(_sample(trial, name)), axis)
+        return array
 
     def rivals(self, trial: Trial, names: Sequence[str] | None) -> list[Rival]:
+        if trial.dtype == "e4m3":
+            return pick({"cuBLASLt": lambda: Rival(_fp8_product(trial), complete=False)}, names or ["cuBLASLt"])
         epilogue = _known_epilogue(trial)
         available = {"cuBLAS": lambda: Rival(_bare_product(trial), complete=epilogue == "none")}
-        if trial.dtype == "e4m3":
-            return pick({"cuBLAS": lambda: Rival(_fp8_product(trial), complete=False)}, names or ["cuBLAS"])
         if pytorch.installed():
             if epilogue in ("bias", "relu", "gelu") and trial.outputs(0)[0].dtype == trial.sets[0]["a"].dtype:
                 available["cuBLASLt"] = lambda: Rival(_fused(trial, epilogue))
             available["torch.compile"] = lambda: Rival(_compiled(trial))
-        return pick(available, names or (["cuBLAS"] if epilogue == "none" else list(available)))
+        # On a plain product torch.compile just calls cuBLAS, unless it has unaligned rows to pad first.
+        plain = epilogue == "none" and not is_unaligned(list(trial.case.sizes.values()), trial.dtype)
+        return pick(available, names or (["cuBLAS"] if plain else list(available)))
 
 
-def _sample(trial: Trial, axis: str, index_name: str, rng: np.random.Generator) -> Values:
-    """Indices along an axis, with both ends. A formula that reads the index gets the first ones, which keep theirs."""
+def is_unaligned(shape: Sequence[int], dtype: str) -> bool:
+    """Whether a product of m x n x k has rows of n or k elements that do not end on 16 bytes."""
+    return any(size * DTYPES[dtype].itemsize % ALIGNMENT for size in shape[1:])
+
+
+def _sample(trial: Trial, axis: str) -> Values:
+    """Indices along m or n, with both ends. A formula that reads the index gets the first ones, which keep theirs."""
     size = trial.case.sizes[axis]
-    if size <= _SAMPLED or index_name in trial.function.reads:
+    if size <= _SAMPLED or {"m": "row", "n": "col"}[axis] in trial.function.reads:
         return np.arange(min(size, _SAMPLED))
-    return np.unique([0, size - 1, *rng.integers(0, size, _SAMPLED)])
+    return np.unique([0, size - 1, *np.random.default_rng(ord(axis)).integers(0, size, _SAMPLED)])
 
 
 def _known_epilogue(trial: Trial) -> str | None:
-    """Which of cuBLASLt's epilogues the timed call amounts to, found by trying the formula on a few values."""
-    function, rng = trial.function, np.random.default_rng(0)
-    arrays = [each for each in function.having("operand", "input") if each.name in trial.sets[0]]
-    extra = [each for each in arrays if each.name not in ("a", "b")]
-    if len(function.results) > 1 or [each.axes for each in extra] not in ([], [("n",)]):
+    """Which of cuBLASLt's epilogues the timed call amounts to."""
+    if not (tried := tried_small(trial, 16)):
         return None
-    arguments: dict[str, Any] = {name: value for name, value in trial.sets[0].items() if isinstance(value, float)}
-    for each in arrays:
-        arguments[each.name] = (3 * rng.standard_normal([16] * len(each.axes))).astype(trial.sets[0][each.name].dtype)
-    (got,) = exact_results(trial.generated.reference, *trial.generated.problem(**arguments))
-    linear = math.real(arguments["a"]) @ math.real(arguments["b"]) + sum(math.real(arguments[e.name]) for e in extra)
+    (a, b, *bias), result = tried
+    if not bias:
+        return which_is(result, {"none": a @ b})
+    linear = a @ b + bias[0]
     with np.errstate(over="ignore"):
-        gelu = math.gelu_tanh(linear)
-    known = {"bias": linear, "relu": math.relu(linear), "gelu": gelu} if extra else {"none": linear}
-    return next((name for name, want in known.items() if np.allclose(got, want, rtol=1e-9, atol=1e-9)), None)
+        return which_is(result, {"bias": linear, "relu": math.relu(linear), "gelu": math.gelu_tanh(linear)})
 
 
 def _bare_product(trial: Trial) -> Contender:
@@ -132,7 +116,7 @@ def _fp8_product(trial: Trial) -> Contender:
         a, b, out = (sets[i][name] for name in ("a", "b", "out"))
         torch._scaled_mm(a, b, one, one, out_dtype=out.dtype, use_fast_accum=False, out=out)
 
-    return Contender("cuBLAS", call, uses_torch=True)
+    return Contender("cuBLASLt", call, uses_torch=True)
 
 
 def _fused(trial: Trial, epilogue: str | None) -> Contender:

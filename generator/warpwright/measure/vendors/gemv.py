@@ -23,7 +23,7 @@ class GemvVendor(RowsVendor):
     ) -> list[Values]:
         return GemmVendor().results(generated, function, problem, values)
 
-    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Values:
+    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Any:
         return super().sampled(trial, parameter._replace(shared="m" not in parameter.axes), array)
 
     def available(self, trial: Trial) -> dict[str, Callable[[], Rival]]:

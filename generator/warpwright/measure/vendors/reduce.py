@@ -7,12 +7,11 @@ from warpwright.measure.timing import Contender
 from warpwright.measure.vendors import pytorch
 from warpwright.measure.vendors.base import Rival, Trial
 from warpwright.measure.vendors.rows import Routine, RowsVendor, taken
-from warpwright.runtime.math import Values
 from warpwright.runtime.signature import Parameter
 
 
 class ReduceVendor(RowsVendor):
-    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Values:
+    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Any:
         return taken(array, {0: False, array.ndim - 1: False})
 
     def available(self, trial: Trial) -> dict[str, Callable[[], Rival]]:

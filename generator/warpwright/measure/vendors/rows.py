@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from warpwright import runtime
-from warpwright.measure.compare import compare
 from warpwright.measure.timing import Contender
 from warpwright.measure.vendors import copying, pytorch
-from warpwright.measure.vendors.base import Rival, Trial, Vendor, pick, poison
-from warpwright.model.function import Function, Tolerance
+from warpwright.measure.vendors.base import Rival, Trial, Vendor, pick
+from warpwright.model.function import Function
 from warpwright.ops.base import Case
 from warpwright.runtime import math
 from warpwright.runtime.backends import exact_results
@@ -54,25 +53,8 @@ class RowsVendor(Vendor):
                 arguments[each.name] = cupy.asarray(columns)
         return arguments
 
-    def check(self, trial: Trial, call: Callable[[], None], tolerance: Tolerance) -> str | None:
-        import cupy
-
-        for output in trial.outputs(0):
-            poison(output)
-        call()
-        if any(cupy.any(output.reshape(-1).view(f"i{output.itemsize}") == -1) for output in trial.outputs(0)):
-            return "some of the result was never written"
-        arguments = {name: value for name, value in trial.sets[0].items() if name != "out"}
-        for each in trial.function.having("operand", "input"):
-            if each.name in arguments:
-                arguments[each.name] = self.sampled(trial, each, arguments[each.name])
-        wants = exact_results(trial.generated.reference, *trial.generated.problem(**arguments))
-        outputs = zip(trial.function.having("output"), trial.outputs(0), wants, strict=True)
-        outcomes = (compare(self.sampled(trial, each, got), want, tolerance) for each, got, want in outputs)
-        return next((outcome.worst for outcome in outcomes if not outcome.passed), None)
-
-    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Values:
-        """A few rows on the host. A formula that reads `row` gets the first ones, which keep their numbers."""
+    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Any:
+        """A few rows. A formula that reads `row` gets the first ones, which keep their numbers."""
         return taken(array, {} if parameter.shared else {0: "row" in trial.function.reads})
 
     def rivals(self, trial: Trial, names: Sequence[str] | None) -> list[Rival]:
@@ -134,19 +116,15 @@ class RowsVendor(Vendor):
         return Rival(Contender(name, lambda i: run(sets[i]), uses_torch=True))
 
 
-def taken(array: Any, axes: dict[int, bool]) -> Values:
-    """A CuPy array on the host, with only a few places along each of `axes`: the first if True, or evenly spread."""
+def taken(array: Any, axes: dict[int, bool]) -> Any:
+    """A CuPy array with only a few places along each of `axes`: the first if True, or else evenly spread."""
     import cupy
 
-    if not array.ndim:
-        return np.asarray(array.get())
-    bits = array.view(f"i{array.itemsize}")
     for axis, first in axes.items():
-        count = min(array.shape[axis], _SAMPLED)
-        if count < array.shape[axis]:
-            places = np.arange(count) if first else np.linspace(0, array.shape[axis] - 1, count).astype(np.int64)
-            bits = bits.take(cupy.asarray(places), axis)
-    return np.asarray(bits.get().view(array.dtype))
+        if (size := array.shape[axis]) > _SAMPLED:
+            places = np.arange(_SAMPLED) if first else np.linspace(0, size - 1, _SAMPLED).astype(np.int64)
+            array = array.take(cupy.asarray(places), axis)
+    return array
 
 
 def _gives(routine: Routine, arguments: dict[str, Any], wanted: list[Any]) -> bool:

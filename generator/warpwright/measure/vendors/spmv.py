@@ -10,14 +10,14 @@ from warpwright import runtime
 from warpwright.emit.project import UsageError
 from warpwright.measure.timing import Contender
 from warpwright.measure.vendors import cusparse
-from warpwright.measure.vendors.base import Rival, Trial, Vendor, difference_on_host, pick, unwritten
+from warpwright.measure.vendors.base import Rival, Trial, Vendor, pick
 from warpwright.model.function import Function, Tolerance
 from warpwright.ops.base import Case
 from warpwright.ops.spmv.patterns import ONE_ROW, pattern
 from warpwright.runtime.backends import exact_results
 from warpwright.runtime.dtypes import DTYPES
 from warpwright.runtime.math import Values, real
-from warpwright.runtime.signature import Problem
+from warpwright.runtime.signature import Parameter, Problem
 
 
 class SpmvVendor(Vendor):
@@ -58,19 +58,17 @@ class SpmvVendor(Vendor):
         others = {name: value for name, value in drawn.items() if name not in matrix._fields}
         return self.with_outputs(generated, function, {"csr": matrix, **others})
 
-    def check(self, trial: Trial, call: Callable[[], None], tolerance: Tolerance) -> str | None:
+    def check(self, trial: Trial, call: Callable[[], None], tolerance: Tolerance, **hooks: Any) -> str | None:
         """Every row is checked. cuSPARSE adds them up in float64, so the entries need not come to the host."""
         import cupy
 
         matrix, x = trial.sets[0]["csr"], trial.sets[0]["x"].astype(cupy.float64)
         sums = cupy.zeros_like(x)
         cusparse.product(matrix._replace(data=matrix.data.astype(cupy.float64)), x, sums, analysed=False)()
-        return unwritten(trial, call) or difference_on_host(
-            trial,
-            tolerance,
-            lambda axes, array: array[:0] if "entries" in axes else array,
-            product=lambda *_: sums.get(),
-        )
+        return super().check(trial, call, tolerance, product=lambda *_: sums.get(), **hooks)
+
+    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Any:
+        return array[:0] if "entries" in parameter.axes else array
 
     def rivals(self, trial: Trial, names: Sequence[str] | None) -> list[Rival]:
         """Our kernels keep nothing between calls. cuSPARSE runs both that way, and with its analysis left untimed."""

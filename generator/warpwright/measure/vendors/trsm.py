@@ -1,7 +1,7 @@
 """The triangular solve's vendor is cuBLAS."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,13 @@ import numpy as np
 from warpwright import runtime
 from warpwright.measure.timing import Contender
 from warpwright.measure.vendors import cublas
-from warpwright.measure.vendors.base import Rival, Trial, Vendor, difference_on_host, pick, unwritten
-from warpwright.model.function import Function, Tolerance
+from warpwright.measure.vendors.base import Rival, Trial, Vendor, pick
+from warpwright.model.function import Function
 from warpwright.ops.base import Case
 from warpwright.runtime.backends import exact_results
 from warpwright.runtime.dtypes import DTYPES
 from warpwright.runtime.math import Values
-from warpwright.runtime.signature import Problem
+from warpwright.runtime.signature import Parameter, Problem
 
 _SAMPLED = 16  # right-hand sides of a timed result that are compared with float64
 
@@ -50,11 +50,9 @@ class TrsmVendor(Vendor):
         cupy.fill_diagonal(arguments["a"], 1.5)
         return arguments
 
-    def check(self, trial: Trial, call: Callable[[], None], tolerance: Tolerance) -> str | None:
+    def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Any:
         some = np.unique(np.linspace(0, trial.case.sizes["columns"] - 1, _SAMPLED).astype(int)).tolist()
-        return unwritten(trial, call) or difference_on_host(
-            trial, tolerance, lambda axes, array: array[:, some] if "columns" in axes else array
-        )
+        return array[:, some] if "columns" in parameter.axes else array
 
     def rivals(self, trial: Trial, names: Sequence[str] | None) -> list[Rival]:
         """cuBLAS has other kernels for each memory order of b, so it gets to try both."""
