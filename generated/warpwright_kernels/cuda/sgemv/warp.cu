@@ -28,7 +28,10 @@ struct Epilogue {
   Tensor<T, 2> out;  // [batch, m]
 
   __device__ __forceinline__ void store(float acc, int batch, int row) const {
-    const auto results = formula<T>(acc, alpha.get(), beta.get(), y.data ? convert<float>(y(batch, row)) : 0);
+    const auto results = formula<T>(acc,
+                                    alpha.get(),
+                                    beta.get(),
+                                    y.data ? convert<float>(y(batch, row)) : 0);
     out(batch, row) = convert<T>(results);
   }
 };

@@ -26,7 +26,7 @@ __device__ __forceinline__ Sum<T> formula(Sum<T> acc, Sum<T> alpha, Sum<T> beta,
   return alpha * acc + math::scaled(beta, y);
 }
 
-// Turns a row's finished sum into an element of the result.
+// Turns a finished sum into an element of the result.
 template <typename T>
 struct Epilogue {
   Scalar<Sum<T>> alpha;
@@ -35,7 +35,10 @@ struct Epilogue {
   Tensor<T, 1> out;  // [m]
 
   __device__ __forceinline__ void store(Sum<T> acc, int64 row) const {
-    const auto results = formula<T>(acc, alpha.get(), beta.get(), y.data ? convert<Sum<T>>(y(row)) : 0);
+    const auto results = formula<T>(acc,
+                                    alpha.get(),
+                                    beta.get(),
+                                    y.data ? convert<Sum<T>>(y(row)) : 0);
     out(row) = convert<T>(results);
   }
 };

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from warpwright.model.function import Algorithm, Target
 from warpwright.model.plan import Procedure, Value, argument, maximum
 from warpwright.model.planner import Planner
-from warpwright.ops.gemm.common import MAX_SIZE, epilogue
+from warpwright.ops.epilogue import epilogue
+from warpwright.ops.gemm.common import MAX_SIZE
 from warpwright.ops.rendering import variant_kernel
 
 _LONGEST_SIDE = 2**28  # with any padding, well short of convolution::OUTSIDE

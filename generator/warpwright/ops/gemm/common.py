@@ -1,11 +1,11 @@
 """The parts of a plan that GEMM algorithms share."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from warpwright.model.function import Target
-from warpwright.model.plan import Procedure, Value, argument, lift, maximum, select
+from warpwright.model.plan import Procedure, Value, lift, maximum, select
 from warpwright.model.planner import Planner
 from warpwright.ops.packing import aligned_rows
 
@@ -25,16 +25,6 @@ def problem(p: Planner) -> Problem:
     sizes = Problem(*map(p.let, Problem._fields, (a.shape(0), a.shape(1), b.shape(2), a.shape(2))))
     p.require(maximum(*sizes) <= MAX_SIZE, "takes sizes that fit in 32 bits")
     return sizes
-
-
-def epilogue(p: Planner, target: Target, instead: Mapping[str, Value] | None = None) -> Value:
-    """The struct `Epilogue<T>` of epilogue.j2. `instead` has views to use in place of the call's own."""
-    function = target.function
-    members = [
-        argument("scalar" if each.role == "scalar" else "tensor", (instead or {}).get(each.name, p[each.name]))
-        for each in (*function.read_inputs, *function.having("output"))
-    ]
-    return argument("aggregate", *members)
 
 
 class Operands(NamedTuple):

@@ -10,6 +10,7 @@ from warpwright.model.fields import Count, Sizes2, Sizes3
 from warpwright.model.function import Algorithm, Resources, Target
 from warpwright.model.plan import Like, Value, argument, ceil_div, lift, maximum, minimum, select
 from warpwright.model.planner import Planner
+from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm import common
 from warpwright.ops.gemm import hopper_cost as cost
 from warpwright.ops.headers import wgmma_header
@@ -179,7 +180,7 @@ class Persistent(Algorithm):
                 *maps,
                 *(argument("tensor_map", p[each.name], 16, box_columns) for each in _staged(target)),
             ),
-            common.epilogue(p, target),
+            epilogue(p, target),
             argument(
                 "aggregate",
                 *(argument("int32", size) for size in (batches, m, n, depth)),

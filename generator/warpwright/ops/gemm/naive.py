@@ -6,6 +6,7 @@ from warpwright.model.fields import Sizes2
 from warpwright.model.function import Algorithm, Resources, Target
 from warpwright.model.plan import argument, ceil_div
 from warpwright.model.planner import Planner
+from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm import common
 from warpwright.ops.packing import LAUNCH_MICROSECONDS
 from warpwright.ops.rendering import variant_kernel
@@ -38,7 +39,7 @@ class Naive(Algorithm):
             variant_kernel(target, "gemm/naive.cu.j2", "gemm", [(dtype,) for dtype in target.dtypes], tile=self.tile),
             [p.run.dtype],
             *(argument("tensor", p[operand.name]) for operand in target.function.having("operand")),
-            common.epilogue(p, target),
+            epilogue(p, target),
             *(argument("int32", size) for size in (m, n, k)),
             grid=batches * ceil_div(m, tile_m) * ceil_div(n, tile_n),
             block=tile_m * tile_n,

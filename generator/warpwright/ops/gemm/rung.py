@@ -10,6 +10,7 @@ from warpwright.model.architecture import ARCHITECTURES, KB, REGISTERS_PER_SM
 from warpwright.model.function import Algorithm, Resources, Target
 from warpwright.model.plan import Like, Procedure, Value, argument, ceil_div, maximum, minimum, select
 from warpwright.model.planner import Planner
+from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm import common
 from warpwright.ops.packing import LAUNCH_MICROSECONDS
 from warpwright.ops.rendering import variant_kernel
@@ -84,7 +85,7 @@ class Rung(Algorithm):
             variant_kernel(target, template, "gemm", instances, shared_bytes=resources.shared_bytes, **values),
             [p.run.dtype, *k_major],
             *operands,
-            common.epilogue(p, target),
+            epilogue(p, target),
             *(argument("int32", size) for size in (sizes.m, sizes.n, sizes.k)),
             grid=tiles,
             block=resources.threads,

@@ -10,6 +10,7 @@ from warpwright.model.fields import Sizes3
 from warpwright.model.function import Algorithm, Resources, Target
 from warpwright.model.plan import argument, ceil_div, maximum, minimum, round_up, select
 from warpwright.model.planner import Planner
+from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm import common, hopper
 from warpwright.ops.gemm import hopper_cost as cost
 from warpwright.ops.headers import wgmma_header
@@ -91,7 +92,7 @@ class SplitK(Algorithm):
         kernel = variant_kernel(target, "gemm/split_k.cu.j2", "gemm", list(instances), **values)
         numbers = (m, n, rows, steps, share, splits, a.stride(0).differs(0), b.stride(0).differs(0))
         for_both = (
-            common.epilogue(p, target),
+            epilogue(p, target),
             argument("tensor", partials),
             argument("aggregate", *(argument("int32", number) for number in numbers)),
         )

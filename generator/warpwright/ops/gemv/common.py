@@ -8,7 +8,7 @@ from warpwright.model.function import Algorithm, Resources, Target
 from warpwright.model.plan import argument, ceil_div, maximum
 from warpwright.model.planner import Planner
 from warpwright.ops import streaming
-from warpwright.ops.gemm.common import epilogue
+from warpwright.ops.epilogue import epilogue
 from warpwright.ops.rendering import variant_kernel
 
 

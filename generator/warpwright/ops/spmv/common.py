@@ -5,7 +5,7 @@ from typing import Any
 from warpwright.model.function import Target
 from warpwright.model.plan import Kernel, Value, argument
 from warpwright.model.planner import Planner
-from warpwright.ops.gemm.common import epilogue
+from warpwright.ops.epilogue import epilogue
 from warpwright.ops.packing import LAUNCH_MICROSECONDS
 from warpwright.ops.rendering import variant_kernel
 from warpwright.runtime.dtypes import INDEX_DTYPES
