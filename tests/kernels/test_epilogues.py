@@ -57,3 +57,32 @@ def test_compiles_cleanly(made, name):
     found = instances(function, function.variants[VARIANTS.index(name)])
     kernel = next(instance for instance in found if "::gemm" in instance.expression)
     assert compile_report(kernel, "sm_90a").faults == []
+
+
+@pytest.mark.parametrize(
+    ("op", "algorithm", "shape"), [("gemm", "naive", "n"), ("conv2d", "direct", "filters"), ("spmv", "merge_path", "m")]
+)
+def test_a_formula_need_not_read_the_sum(project, backend, op, algorithm, shape):
+    keys = f"op: {op}, dtype: f32, inputs: {{y: {{shape: [{shape}]}}}}, epilogue: y"
+    made = project(f"{{name: f, {keys}, variants: {{only: {{algorithm: {algorithm}}}}}}}")
+    function = made.functions["f"]
+    first = [("f32", function.layouts[0])]
+    assert verify_variant(generated(made).f, function, function.variants[0], backend, first).failures == []
+
+
+def test_a_convolutions_values_may_have_the_names_of_a_products_indices(project, backend):
+    made = project("""
+        name: f
+        op: conv2d
+        dtype: f16
+        layouts: nhwc
+        epilogue: |
+          row = 2 * acc
+          col = row + 1
+          col
+        variants: {only: {algorithm: im2col, tile: [128, 64, 64]}}
+    """)
+    function = made.functions["f"]
+    if backend == "gpu" and not machine.serves(function.variants[0], machine.gpu().capability):
+        pytest.skip("the variant is not for this GPU")
+    assert verify_variant(generated(made).f, function, function.variants[0], backend).failures == []

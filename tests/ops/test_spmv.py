@@ -163,3 +163,11 @@ def test_other_formats_and_overlap_are_refused():
 def test_mistakes_in_a_spec(project, keys, message):
     with pytest.raises(SpecError, match=f"yaml:4: .*{message}"):
         project(f"name: mine\nop: spmv\ndtype: f32\nvariants: {{only: {{algorithm: {keys}}}}}").generate()
+
+
+@every_variant
+def test_a_long_row_keeps_its_accuracy(backend, variant):
+    """Added one by one in f32, these terms come to 9998.56."""
+    count = 100_000
+    matrix = Csr(np.full(count, 0.1, np.float32), np.zeros(count, np.int32), np.array([0, count], np.int32), (1, 1))
+    assert call(wk.spmv, backend, matrix, np.ones(1, np.float32), variant=variant)[0] == pytest.approx(10_000, rel=2e-5)

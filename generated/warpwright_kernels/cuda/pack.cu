@@ -4,9 +4,9 @@
 // A block moves one square tile through shared memory. That lets it read along whichever axis of the source is
 // closer together, and still write whole 16-byte chunks along the rows.
 
+#include <warpwright/bits.cuh>
 #include <warpwright/integer.cuh>
 #include <warpwright/ptx/grid.cuh>
-#include <warpwright/types.cuh>
 
 namespace ww::packing {
 
@@ -16,17 +16,10 @@ constexpr int LINES_PER_PASS = THREADS / TILE;
 constexpr int PASSES = TILE / LINES_PER_PASS;
 
 // Only an element's size matters to a copy.
-template <int BYTES> struct Word;
-template <> struct Word<1> { using type = uint8; };
-template <> struct Word<2> { using type = uint16; };
-template <> struct Word<4> { using type = uint32; };
-template <> struct Word<8> { using type = uint64; };
-template <int BYTES> using Bits = typename Word<BYTES>::type;
-
 template <int BYTES>
 __global__ void __launch_bounds__(THREADS)
-pack(Tensor<const Bits<BYTES>, 3> source, Tensor<Bits<BYTES>, 3> copy, int rows, int columns) {
-  using Element = Bits<BYTES>;
+pack(Tensor<const Word<BYTES>, 3> source, Tensor<Word<BYTES>, 3> copy, int rows, int columns) {
+  using Element = Word<BYTES>;
   using Chunk = uint4;
   constexpr int CHUNK = sizeof(Chunk) / sizeof(Element);
   __shared__ Chunk tile[TILE][TILE / CHUNK + 1];  // the spare chunk spreads a column over the banks

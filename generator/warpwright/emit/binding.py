@@ -17,6 +17,11 @@ from warpwright.runtime.options import Option, Window
 from warpwright.runtime.signature import Parameter
 
 _PRINTER = PythonPlan()
+_OPENING = '''"""The function {name}, which is defined last.
+
+Each variant has a plan, which records what one call would do and launches nothing. `run.require` states a condition,
+and `run.spend` adds to its estimated microseconds, with constants that are fitted to an H100. The cheapest plan runs.
+"""'''
 _CALL_ARGUMENTS = {
     "variant": ("str", "The variant to run. By default, the one expected to be fastest."),
     "stream": ("rt.Stream", "The CUDA stream to run on. By default, the current one."),
@@ -38,7 +43,7 @@ def binding(function: Function, variant_plans: Sequence[Procedure]) -> str:
     reference = list(_reference(function))
     numpy = ["import numpy as np", ""] * any("np." in line for line in reference)
     parts = [
-        [f'"""The function {function.name}."""', "", *numpy, "from warpwright import runtime as rt", "", *kernels],
+        [_OPENING.format(name=function.name), "", *numpy, "from warpwright import runtime as rt", "", *kernels],
         *map(_PRINTER.procedure, plans.procedures(variant_plans)),
         reference,
         [

@@ -140,8 +140,9 @@ class Function:
 
     @property
     def reads(self) -> set[str]:
-        """The names on which some output depends."""
-        return self.formula.needed_by(self.results)[1]
+        """The inputs, and the op's own names, on which some output depends."""
+        values, read = self.formula.needed_by(self.results)
+        return read - {name for name, _ in values}
 
     @property
     def needed_values(self) -> list[tuple[str, Node]]:

@@ -1,5 +1,6 @@
 """What every operation defines."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
@@ -64,6 +65,7 @@ class Op:
     name: ClassVar[str]
     operands: ClassVar[tuple[Parameter, ...]]
     output_axes: ClassVar[tuple[str, ...]]
+    summed_axes: ClassVar[tuple[str, ...]] = ()  # over which products of the operands are added up
     size_names: ClassVar[tuple[str, ...]]  # the order of an entry of `shapes`
     input_shapes: ClassVar[Mapping[str, tuple[str, ...]]]  # as a spec writes them, and the axes that they mean
     shared_shapes: ClassVar[tuple[str, ...]] = ()  # those that differ from another only in having no leading axes
@@ -144,8 +146,11 @@ class Op:
         raise NotImplementedError
 
     def spread(self, parameter: Parameter, case: Case) -> float:
-        """The standard deviation of a parameter's values."""
-        return 3e-3 if case.data == "small" and parameter.role == "operand" else 1.0
+        """The standard deviation of a parameter's values. With "unit" data, a sum of products comes to about 1."""
+        if parameter.role != "operand":
+            return 1.0
+        terms = math.prod(case.sizes[axis] for axis in self.summed_axes)
+        return {"small": 3e-3, "unit": float(max(terms, 1) ** -0.25)}.get(case.data, 1.0)
 
     def draw(self, function: Function, case: Case, dtype: str, rng: np.random.Generator) -> dict[str, Any]:
         """A case's arguments: arrays of the right types, and numbers."""

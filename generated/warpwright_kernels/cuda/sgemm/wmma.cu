@@ -12,6 +12,7 @@
 
 #include <warpwright/math.cuh>
 #include <warpwright/ptx/mma.cuh>
+#include <warpwright/traits.cuh>
 #include <warpwright/tiles/patch.cuh>
 #include <warpwright/tiles/share.cuh>
 
@@ -96,11 +97,9 @@ struct Stage {
 namespace wmma = nvcuda::wmma;
 
 // WMMA names a type of element, and a layout, by a type.
-template <bool FIRST, typename First, typename Second> struct Either { using type = First; };
-template <typename First, typename Second> struct Either<false, First, Second> { using type = Second; };
 template <typename Use, typename T, bool ROW_MAJOR>
-using Fragment = wmma::fragment<Use, 16, 16, SLICE<T>, typename Either<sizeof(T) == 4, wmma::precision::tf32, T>::type,
-                                typename Either<ROW_MAJOR, wmma::row_major, wmma::col_major>::type>;
+using Fragment = wmma::fragment<Use, 16, 16, SLICE<T>, Select<sizeof(T) == 4, wmma::precision::tf32, T>,
+                                Select<ROW_MAJOR, wmma::row_major, wmma::col_major>>;
 
 template <typename T>
 using Sums = wmma::fragment<wmma::accumulator, 16, 16, SLICE<T>, float>[FRAGMENTS_M][FRAGMENTS_N];

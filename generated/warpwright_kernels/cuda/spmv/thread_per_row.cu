@@ -42,16 +42,26 @@ struct Epilogue {
   }
 };
 
+// Adds up every STEP-th product from `entry` to `end`. It does so in runs, since in one long chain each small term
+// would be rounded against a large sum.
+template <int STEP, typename T, typename Index>
+__device__ __forceinline__ T sum_of_entries(const Csr<T, Index>& csr, Tensor<const T, 1> x, int64 entry, int64 end) {
+  constexpr int RUN = 256;
+  T sum = 0;
+  while (entry < end) {
+    const int64 stop = min(entry + RUN * STEP, end);
+    T run = 0;
+    for (; entry < stop; entry += STEP) run += csr.data(entry) * x(csr.indices(entry));
+    sum += run;
+  }
+  return sum;
+}
+
 template <typename T, typename Index>
 __global__ void __launch_bounds__(THREADS)
 spmv(Csr<T, Index> csr, Tensor<const T, 1> x, Epilogue<T> epilogue, int64 m) {
   const int64 row = grid::thread_id();
-  if (row >= m) return;
-
-  T sum = 0;
-  const Index end = csr.indptr(row + 1);
-  for (Index entry = csr.indptr(row); entry < end; ++entry) sum += csr.data(entry) * x(csr.indices(entry));
-  epilogue.store(sum, row);
+  if (row < m) epilogue.store(sum_of_entries<1>(csr, x, csr.indptr(row), csr.indptr(row + 1)), row);
 }
 
 }  // namespace ww::spmv_thread_per_row

@@ -43,6 +43,21 @@ struct Epilogue {
   }
 };
 
+// Adds up every STEP-th product from `entry` to `end`. It does so in runs, since in one long chain each small term
+// would be rounded against a large sum.
+template <int STEP, typename T, typename Index>
+__device__ __forceinline__ T sum_of_entries(const Csr<T, Index>& csr, Tensor<const T, 1> x, int64 entry, int64 end) {
+  constexpr int RUN = 256;
+  T sum = 0;
+  while (entry < end) {
+    const int64 stop = min(entry + RUN * STEP, end);
+    T run = 0;
+    for (; entry < stop; entry += STEP) run += csr.data(entry) * x(csr.indices(entry));
+    sum += run;
+  }
+  return sum;
+}
+
 template <typename T, typename Index>
 __global__ void __launch_bounds__(THREADS)
 spmv(Csr<T, Index> csr, Tensor<const T, 1> x, Epilogue<T> epilogue, int64 m) {
@@ -51,12 +66,7 @@ spmv(Csr<T, Index> csr, Tensor<const T, 1> x, Epilogue<T> epilogue, int64 m) {
 
   // Groups past the last row stay, since the whole warp must shuffle.
   T sum = 0;
-  if (row < m) {
-    const int64 end = csr.indptr(row + 1);
-    for (int64 entry = int64{csr.indptr(row)} + lane; entry < end; entry += LANES) {
-      sum += csr.data(entry) * x(csr.indices(entry));
-    }
-  }
+  if (row < m) sum = sum_of_entries<LANES>(csr, x, int64{csr.indptr(row)} + lane, csr.indptr(row + 1));
   sum = warp::reduce<LANES>(sum);
   if (row < m && lane == 0) epilogue.store(sum, row);
 }

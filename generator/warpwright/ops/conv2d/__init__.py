@@ -1,5 +1,6 @@
 """`op: conv2d`: a forward convolution of images, with an epilogue over each element of the result."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -34,6 +35,7 @@ class Conv2d(Op):
     }
     further_names = ("pixel", "filter", "convolve", "a", "b", "row", "col", "acc2")  # the last five are the GEMM's
     output_axes = ("images", "filters", "out_height", "out_width")
+    summed_axes = ("channels", "kernel_height", "kernel_width")
     size_names = ("images", "channels", "size", "filters", "kernel", "stride")  # square, and padded by kernel // 2
     input_shapes: ClassVar = {"[filters]": ("filters",), "out": output_axes}
     formula_names: ClassVar = {"acc": Kind.REAL}
@@ -86,16 +88,11 @@ class Conv2d(Op):
 
     def flops(self, function: Function, sizes: Sizes) -> int:
         pixels = sizes["images"] * sizes["out_height"] * sizes["out_width"]
-        return 2 * pixels * sizes["filters"] * _taps(sizes)
+        return 2 * pixels * sizes["filters"] * math.prod(sizes[axis] for axis in self.summed_axes)
 
     def intensity(self, function: Function, resources: Resources, itemsize: int) -> float:
         pixels, filters, _ = resources.tile
         return 2 * pixels * filters / ((pixels + filters) * itemsize) if resources.shared_bytes else 1 / itemsize
-
-    def spread(self, parameter: Parameter, case: Case) -> float:
-        if case.data == "unit" and parameter.role == "operand":
-            return float(max(_taps(case.sizes), 1) ** -0.25)
-        return super().spread(parameter, case)
 
     def _case(
         self, function: Function, layout: str, x: Sequence[int], w: Sequence[int], data: Data, given: dict[str, Pair]
@@ -109,7 +106,3 @@ class Conv2d(Op):
 
     def _images(self, function: Function) -> frozenset[str]:
         return frozenset(each.name for each in function.signature.parameters if len(each.axes) == 4)
-
-
-def _taps(sizes: Sizes) -> int:
-    return sizes["channels"] * sizes["kernel_height"] * sizes["kernel_width"]

@@ -39,6 +39,7 @@ class Gemm(Op):
         Parameter("b", "operand", ("k", "n")),
     )
     output_axes = ("m", "n")
+    summed_axes = ("k",)
     size_names = ("m", "n", "k")
     input_shapes: ClassVar = {"[n]": ("n",), "[m]": ("m",), "out": ("m", "n")}
     formula_names: ClassVar = {"acc": Kind.REAL, "row": Kind.INTEGER, "col": Kind.INTEGER}
@@ -124,11 +125,6 @@ class Gemm(Op):
             return 1 / itemsize  # every thread loads two values for each multiply and add
         width = tile_n * len(self.operands[1:])
         return 2 * tile_m * width / ((tile_m + width) * itemsize)
-
-    def spread(self, parameter: Parameter, case: Case) -> float:
-        if case.data == "unit" and parameter.role == "operand":
-            return float(max(case.sizes["k"], 1) ** -0.25)
-        return super().spread(parameter, case)
 
     def _column_major(self, layout: str) -> frozenset[str]:
         a, b = layout.split("_")

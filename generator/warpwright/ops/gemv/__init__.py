@@ -21,6 +21,7 @@ class Gemv(Op):
     name = "gemv"
     operands = (Parameter("a", "operand", ("m", "k")), Parameter("x", "operand", ("k",)))
     output_axes = ("m",)
+    summed_axes = ("k",)
     size_names = ("m", "k")
     input_shapes: ClassVar = {"[m]": ("m",), "out": ("m",)}
     formula_names: ClassVar = {"acc": Kind.REAL, "row": Kind.INTEGER}
@@ -73,11 +74,6 @@ class Gemv(Op):
 
     def intensity(self, function: Function, resources: Resources, itemsize: int) -> float:
         return 2 / itemsize
-
-    def spread(self, parameter: Parameter, case: Case) -> float:
-        if case.data == "unit" and parameter.role == "operand":
-            return float(max(case.sizes["k"], 1) ** -0.25)
-        return super().spread(parameter, case)
 
     def _column_major(self, layout: str) -> frozenset[str]:
         return frozenset("a" if layout == "col" else "")
