@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The GPU's ceilings, and the optimisations that may measure slower. Needs an H100 or H200.
+# The optimisations that may measure slower. It needs an H100 or H200, and passes its arguments on to `bench`.
 set -euo pipefail
 trials=(--specs benchmarks/specs --out build/trials --package trials)
 warpwright generate "${trials[@]}"
-warpwright bench trial_large trial_one_wave trial_short_k --variant all --rival cuBLAS --ceilings "${trials[@]}"
+warpwright bench trial_large trial_one_wave trial_short_k --variant all --rival cuBLAS "${trials[@]}" "$@"

@@ -15,8 +15,7 @@ from warpwright.measure.vendors import cublas
 def main() -> None:
     file = ResultFile(Path("site/results"), "accuracy", "sgemm_split", ("gpu", "shape", "inputs"))
     function = Project(Path("specs"), Path("generated"), wk.__name__).functions["sgemm_split"]
-    split = next(variant for variant in function.variants if variant.name == "split")
-    kernel = {"variant": split.name, "hash": fingerprint(function, split)}
+    kernel = {"variant": "split", "hash": fingerprint(function, function.variant("split"))}
     rng = cupy.random.default_rng(0)
     for size in (256, 4096, 8192):
         for inputs, draw in (("normal", rng.standard_normal), ("positive", rng.random)):

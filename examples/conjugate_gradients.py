@@ -8,6 +8,9 @@ and then, so it never holds the GPU up in between.
 
 import argparse
 import importlib
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +20,7 @@ from warpwright.runtime import Csr
 ITERATIONS_BETWEEN_LOOKS = 16
 
 
-def laplacian(side, xp):
+def laplacian(side: int, xp: ModuleType) -> Csr:
     """The five-point stencil, with zeros around the grid."""
     points = np.pad(np.arange(side * side, dtype=np.int32).reshape(side, side), 1, constant_values=-1)
     neighbours = [points[:-2, 1:-1], points[1:-1, :-2], points[1:-1, 1:-1], points[1:-1, 2:], points[2:, 1:-1]]
@@ -28,7 +31,7 @@ def laplacian(side, xp):
     return Csr(xp.asarray(data), xp.asarray(columns[inside]), xp.asarray(indptr), (side * side, side * side))
 
 
-def conjugate_gradients(a, b, tolerance, backend=None):
+def conjugate_gradients(a: Csr, b: Any, tolerance: float, backend: str | None = None) -> tuple[Any, int]:
     """The x with |b - a @ x| <= tolerance * |b|, and the number of iterations."""
     x, r, p, q = 0 * b, b.copy(), b.copy(), b.copy()
     rr = wk.dot(r, y=r, backend=backend)
@@ -45,7 +48,7 @@ def conjugate_gradients(a, b, tolerance, backend=None):
     raise RuntimeError("conjugate gradients did not converge; is the matrix positive definite?")
 
 
-def main(arguments=None):
+def main(arguments: Sequence[str] | None = None) -> Any:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--side", type=int, default=256, help="the grid's points along each side")
     parser.add_argument("--backend", choices=["cuda", "emulator", "numpy"], default="cuda")

@@ -19,9 +19,9 @@ def main() -> None:
     else:
         import cupy
 
-        x, w, bias = map(cupy.asarray, (x, w, bias))
-        where, plan = machine.gpu().name, wk.linear_gelu.plan(x, w.T, bias=bias)
-        got = plan(x, w.T, bias=bias).get()
+        x_gpu, w_gpu, bias_gpu = map(cupy.asarray, (x, w, bias))
+        where, plan = machine.gpu().name, wk.linear_gelu.plan(x_gpu, w_gpu.T, bias=bias_gpu)
+        got = cupy.asnumpy(plan(x_gpu, w_gpu.T, bias=bias_gpu))
 
     np.testing.assert_allclose(got, want, rtol=2e-3, atol=3e-3)
     print(f"linear_gelu ran on {where}, as variant {plan.variant}, and matches the reference.")

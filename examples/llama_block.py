@@ -7,7 +7,9 @@ python examples/llama_block.py --time     # also times the block on the GPU
 import argparse
 import copy
 import functools
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import LlamaConfig
@@ -15,15 +17,17 @@ from transformers.models.llama.modeling_llama import LlamaDecoderLayer, LlamaRot
 
 import warpwright_kernels as wk
 
+Call = Callable[[], torch.Tensor]
 
-class FusedBlock(torch.nn.Module):
+
+class FusedBlock(torch.nn.Module):  # type: ignore[misc]
     """Uses the weights and the attention of a LlamaDecoderLayer. All else takes four kernels and an addition."""
 
-    def __init__(self, block):
+    def __init__(self, block: LlamaDecoderLayer) -> None:
         super().__init__()
         self.block = block
 
-    def forward(self, x, **attention_arguments):
+    def forward(self, x: torch.Tensor, **attention_arguments: Any) -> torch.Tensor:
         first, second, mlp = self.block.input_layernorm, self.block.post_attention_layernorm, self.block.mlp
         normed = wk.rmsnorm(x, weight=first.weight, eps=first.variance_epsilon)
         attended, _ = self.block.self_attn(normed, **attention_arguments)
@@ -32,7 +36,7 @@ class FusedBlock(torch.nn.Module):
         return x + wk.matmul_bf16(gated, mlp.down_proj.weight.T)
 
 
-def random_block(intermediate_size):
+def random_block(intermediate_size: int) -> tuple[LlamaDecoderLayer, LlamaRotaryEmbedding]:
     config = LlamaConfig(
         hidden_size=4096,
         intermediate_size=intermediate_size,
@@ -46,18 +50,20 @@ def random_block(intermediate_size):
     return block, LlamaRotaryEmbedding(config)
 
 
-def on(block, x, rotary):
+def on(block: torch.nn.Module, x: torch.Tensor, rotary: LlamaRotaryEmbedding) -> Call:
     """The block's call on one sequence, with causal attention."""
     positions = torch.arange(x.shape[1], device=x.device)[None]
     return functools.partial(block, x, position_embeddings=rotary(x, positions), attention_mask=None)
 
 
-def store_times(calls, tokens, errors, results):
+def store_times(calls: Mapping[str, Call], tokens: int, errors: Mapping[str, float], results: Path) -> None:
     from warpwright.measure import machine, timing
     from warpwright.measure.results import ResultFile
 
-    contenders = [timing.Contender(name, lambda _, call=call: call(), uses_torch=True) for name, call in calls.items()]
-    times, state = timing.race(contenders, sets=1)  # the weights alone are many times the size of L2
+    def contender(name: str) -> timing.Contender:
+        return timing.Contender(name, lambda _: calls[name](), uses_torch=True)
+
+    times, state = timing.race(list(map(contender, calls)), sets=1)  # the weights alone are many times the size of L2
     microseconds = {name: time.microseconds for name, time in times.items()}
     print("  microseconds:", microseconds)
     row = {"gpu": machine.gpu().name, "tokens": tokens, "microseconds": microseconds, "errors": errors}
@@ -65,7 +71,7 @@ def store_times(calls, tokens, errors, results):
     ResultFile(results, "hosts", "llama_block", ("gpu", "tokens")).store(row)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--tokens", type=int, nargs="+", help="default: 16, and on a GPU 4096 too")
     parser.add_argument("--intermediate-size", type=int, default=14336)

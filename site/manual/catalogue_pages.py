@@ -88,7 +88,7 @@ class Catalogue:
                 ["Variant", "`rtol`, `atol`", "On a GPU"],
                 ([f"`{each.name}`", _tolerance(each), self._status(function, each)] for each in function.variants),
             ),
-            *("## Speed", figures.calls(name), figures.ladders(name)),
+            *("## Speed", figures.calls(name), figures.folded_ladders(name)),
         )
 
     def _resources(self, function: Function, variant: Variant) -> list[object]:

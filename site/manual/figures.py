@@ -1,5 +1,6 @@
 """Tables and sentences that are worked out from the stored results. Each reads sensibly when those are missing."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from manual.markup import paragraphs, table, text
@@ -49,6 +50,12 @@ class Figures:
     def ladders(self, name: str, most: int | None = None) -> str:
         """Every variant that was timed, for each problem. It is empty where none was."""
         return paragraphs(*map(self._rungs, self._record.ladders(name)[:most]))
+
+    def folded_ladders(self, name: str) -> str:
+        """The same, with all but the first folded away."""
+        first, *others = self._record.ladders(name) or [[]]
+        folds = (f'??? note "{each[0].problem}"\n\n{textwrap.indent(self._rungs(each), " " * 4)}' for each in others)
+        return paragraphs(self._rungs(first), *folds) if first else ""
 
     def _rungs(self, rungs: Sequence[Timed]) -> str:
         first, best = rungs[0], max(rung.rate for rung in rungs)
@@ -158,11 +165,11 @@ class Figures:
             _footnote([changed]),
         )
 
-    def host_times(self, name: str, script: str) -> str:
+    def host_times(self, name: str) -> str:
         """What a script stored under `hosts`: a time for each contender, for each of its rows."""
         found = self._record.rows("hosts", name)
         if not found:
-            return not_measured(script)
+            return not_measured("benchmarks/all.sh")
         columns = [f">µs at {row['tokens']:,} tokens" if "tokens" in row else ">µs" for row in found]
         contenders = dict.fromkeys(each for row in found for each in row["microseconds"])
         times = [row["microseconds"] for row in found]
@@ -199,7 +206,7 @@ def _against(timed: Timed, rival: str) -> str:
 
 
 def _shapes(summary: Summary) -> str:
-    """benchmarks/gemm.sh times matmul_bf16 on random shapes; no other of its shapes is missing from its spec."""
+    """benchmarks/all.sh times matmul_bf16 on random shapes; no other of its shapes is missing from its spec."""
     random = (summary.function, summary.group) == ("matmul_bf16", UNLISTED)
     group = "random, never tuned" if random else summary.group
     return f"{len(summary.timings)} {group}".strip()

@@ -58,7 +58,7 @@ def test_the_report_is_a_pdf_and_its_charts(made, tmp_path, with_ceilings):
         planted.ceilings(tmp_path)
     assert report(made, tmp_path).exit_code == 0
     files = {path.name: path.read_bytes() for path in (tmp_path / "report").iterdir()}
-    assert set(files) == {"report.pdf", "roofline.svg", "ratios-1.svg", "ladder-mine-1.svg"}
+    assert set(files) == {"report.pdf", "roofline.svg", "ratios-1.svg", "ladder-mine.svg"}
     assert files["report.pdf"].count(b"/Type /Page ") == 5
     assert (b"copy: 3,000 GB/s" in files["roofline.svg"]) == with_ceilings
 
@@ -66,7 +66,7 @@ def test_the_report_is_a_pdf_and_its_charts(made, tmp_path, with_ceilings):
 def test_a_changed_kernel_is_marked(made, project, tmp_path):
     assert json.loads(report(made, tmp_path, "--json").output)["changed"] == []
     assert json.loads(report(project(SPEC.format("2 * acc")), tmp_path, "--json").output)["changed"] == ["mine"]
-    assert "has changed since" in (tmp_path / "report" / "ladder-mine-1.svg").read_text()
+    assert "has changed since" in (tmp_path / "report" / "ladder-mine.svg").read_text()
 
 
 def test_gpus_are_kept_apart(made, tmp_path):

@@ -14,7 +14,7 @@ from warpwright.measure.report.record import CHANGED, Record, figure
 Item = TypeVar("Item")
 
 _PAGE_HEIGHT, _LINES, _COLUMNS = 10.0, 66, 120
-_SUMMARIES_A_PAGE, _LADDERS_A_PAGE = 40, 3
+_SUMMARIES_A_PAGE, _RUNGS_A_PAGE, _GAP = 48, 36, 4  # a ladder's title and axis take the room of so many rungs
 _METHOD = (
     "Each speed is a ratio to the fastest rival in the same process, on the same random inputs, rotated to keep L2 "
     "cold. Times are medians of interleaved CUDA-graph replays, and include packing and helper kernels. Each answer "
@@ -43,8 +43,8 @@ def _charts(record: Record) -> Iterator[tuple[str, Figure]]:
     for i, summaries in enumerate(_runs(record.summaries(), _SUMMARIES_A_PAGE)):
         yield f"ratios-{i + 1}", charts.ratios(summaries)
     for name in record.functions:
-        for i, several in enumerate(_runs(record.ladders(name), _LADDERS_A_PAGE)):
-            yield f"ladder-{name}-{i + 1}", charts.ladders(several)
+        if ladders := record.ladders(name):  # the fullest come first; bench.csv has the rest
+            yield f"ladder-{name}", charts.ladders(ladders[: max(1, _RUNGS_A_PAGE // (len(ladders[0]) + _GAP))])
 
 
 def _overview(record: Record) -> list[str]:

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# All that site/results holds. Run it from the repository's root, on a Hopper GPU, with PyTorch and transformers.
+# Checks and races that are on record and unchanged are skipped, so it can be stopped and run again.
+set -euo pipefail
+
+warpwright verify
+warpwright bench --variant all
+
+# Problems beyond each spec's shapes, first type and first layout.
+warpwright bench --resume matmul_bf16 $(python3 benchmarks/random_shapes.py)
+warpwright bench --resume softmax layernorm rmsnorm gelu --dtype f32 --shape 8192x8192
+warpwright bench --resume sgemv gemv_bf16 --layout col --variant all
+warpwright bench --resume conv2d --dtype f32 --layout nchw
+benchmarks/slower.sh --resume
+
+warpwright profile sgemm hgemm --shape 4096x4096x4096
+python3 benchmarks/split_accuracy.py
+python3 benchmarks/host_time.py
+python3 examples/llama_block.py --time --tokens 4096 16 --results site/results
