@@ -86,3 +86,19 @@ def test_a_convolutions_values_may_have_the_names_of_a_products_indices(project,
     if backend == "gpu" and not machine.serves(function.variants[0], machine.gpu().capability):
         pytest.skip("the variant is not for this GPU")
     assert verify_variant(generated(made).f, function, function.variants[0], backend).failures == []
+
+
+def test_a_gemvs_values_may_have_the_names_of_its_operands(project, backend):
+    made = project("""
+        name: f
+        op: gemv
+        dtype: f32
+        layouts: col
+        epilogue: |
+          x = acc + 1
+          a = sigmoid(x)
+          x * a
+        variants: {only: {algorithm: strided}}
+    """)
+    function = made.functions["f"]
+    assert verify_variant(generated(made).f, function, function.variants[0], backend).failures == []

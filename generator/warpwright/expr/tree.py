@@ -1,7 +1,7 @@
 """A parsed formula."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 
@@ -46,6 +46,11 @@ class Node:
     def names(self) -> set[str]:
         """The names that this expression reads."""
         return {str(node.value) for node in self.walk() if node.op == "name"}
+
+    def renamed(self, names: Mapping[str, str]) -> "Node":
+        if self.op == "name":
+            return replace(self, value=names.get(str(self.value), self.value))
+        return replace(self, operands=tuple(operand.renamed(names) for operand in self.operands))
 
 
 @dataclass(frozen=True)

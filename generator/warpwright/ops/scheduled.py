@@ -80,8 +80,10 @@ class _Product(Scheduled):
         a, x, *others = function.signature.parameters
         parameters = (a._replace(axes=("k",)), x._replace(shared=True), *(each._replace(axes=()) for each in others))
         product = Node("*", Kind.REAL, tuple(Node("name", Kind.REAL, value=each.name) for each in (a, x)))
-        values = (("acc", Node("reduce", Kind.REAL, (product,), "sum")), *function.formula.values)
-        formula = Formula(f"acc = sum(a * x)\n{function.formula.text}", values, function.formula.result)
+        apart = {each.name: f"{each.name}_" for each in (a, x)}  # an epilogue may give these names to its own values
+        own = ((apart.get(name, name), node.renamed(apart)) for name, node in function.formula.values)
+        values = (("acc", Node("reduce", Kind.REAL, (product,), "sum")), *own)
+        formula = Formula(f"acc = sum(a * x)\n{function.formula.text}", values, function.formula.result.renamed(apart))
         signature = function.signature._replace(parameters=parameters)
         super().__init__(replace(function, signature=signature, formula=formula), online=True)
 
