@@ -52,6 +52,12 @@ def test_bench_reports_a_ratio_from_its_own_times():
 
 
 @pytest.mark.gpu
+def test_bench_takes_sparse_matrices_whose_sizes_differ_from_set_to_set():
+    (row,) = bench(CATALOGUE.module.spmv, spmv := CATALOGUE.functions["spmv"], (65536, 18, 2), "f32", spmv.layouts[0])
+    assert row["workspace_bytes"] > 0
+
+
+@pytest.mark.gpu
 def test_bench_refuses_to_time_a_wrong_answer(project):
     made = project(SPEC.format("acc"))
     made.generate()

@@ -34,13 +34,14 @@ def our_contender(trial: Trial, named: str | None) -> tuple[Contender, Any]:
     """Our call and its plan. With no name, the function chooses the variant."""
     import cupy
 
-    plan = trial.generated.plan(**trial.sets[0], variant=named)
-    workspace = cupy.empty(plan.workspace_bytes, cupy.uint8) if plan.workspace_bytes else None
+    plans = [trial.generated.plan(**arguments, variant=named) for arguments in trial.sets]
+    most = max(plan.workspace_bytes for plan in plans)  # sparse matrices differ in size
+    workspace = cupy.empty(most, cupy.uint8) if most else None
 
     def call(i: int) -> None:
         trial.generated(**trial.sets[i], variant=named, workspace=workspace)
 
-    return Contender(f"variant {named}", call), plan
+    return Contender(f"variant {named}", call), plans[0]
 
 
 def checked_contender(trial: Trial, named: str | None) -> tuple[Contender, Any]:
