@@ -3,5 +3,5 @@ format: 1
 function: linear_gelu
 gpu: NVIDIA H100 80GB HBM3
 choices:
-  - {shape: [8192, 3072, 768], dtype: bf16, layout: row_col, variant: pingpong, microseconds: 59.99, hash: 2163b872}
-  - {shape: [4096, 14336, 4096], dtype: bf16, layout: row_col, variant: pingpong, microseconds: 695.776, hash: 2163b872}
+  - {shape: [8192, 3072, 768], dtype: bf16, layout: row_col, variant: pingpong, microseconds: 59.108, hash: 6f1f213f}
+  - {shape: [4096, 14336, 4096], dtype: bf16, layout: row_col, variant: pingpong, microseconds: 638.885, hash: 6f1f213f}
