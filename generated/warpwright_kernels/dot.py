@@ -30,7 +30,7 @@ def _plan_inner(run: rt.Run, x: rt.View, y: rt.View, out: rt.View) -> None:
     n = x.shape[2]
     rows = x.shape[0] * m
     run.require(rows <= 2146435072, "takes a number of rows that fits in 32 bits")
-    run.require(n <= 2146435072, "takes rows whose length fits in 32 bits")
+    run.require(n <= 1048576, "takes rows of at most 1048576 elements; `split` takes longer ones")
     lanes = _power_of_two(run, rt.ceil_div(n * x.itemsize, 64), 32)
     height = 256 // lanes
     fill = min(1.0, (rows * lanes + 1) / (run.device.sm_count * 512.0))

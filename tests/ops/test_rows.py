@@ -65,6 +65,13 @@ def test_a_row_too_long_for_a_named_variant_is_refused():
         wk.softmax(np.ones((2, 1025), np.float32), variant="registers", backend="emulator")
 
 
+def test_a_row_too_long_for_one_warp_to_add_accurately_is_split():
+    x = np.ones(2**20 + 1, np.float32)
+    with pytest.raises(ValueError, match="variant inner takes rows of at most 1048576 elements"):
+        wk.reduce_sum(x, variant="inner", backend="emulator")
+    assert wk.reduce_sum(x, backend="emulator") == x.size
+
+
 def test_reduce_leaves_the_names_of_the_indices_to_the_user(project, backend):
     lines = "inputs: {col: {default: 2}}\nformula: |\n  row = sum(x)\n  uint32 = row * col\n  uint32 + 1"
     f = generated(project(spec("reduce", lines, "inner"))).f

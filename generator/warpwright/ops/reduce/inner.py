@@ -4,7 +4,9 @@ from warpwright.model.function import Resources, Target
 from warpwright.model.plan import ceil_div, select
 from warpwright.model.planner import Planner
 from warpwright.ops.reduce.common import WRONG_WAY, Reducer, int32s
-from warpwright.ops.streaming import MAX_SIZE, PACK_BYTES, WARP, power_of_two
+from warpwright.ops.streaming import PACK_BYTES, WARP, power_of_two
+
+_LONGEST_ROW = 2**20  # a lane adds its share in turn, and the roundings of a much longer one pass f32's tolerance
 
 
 class Inner(Reducer):
@@ -17,7 +19,7 @@ class Inner(Reducer):
 
     def plan(self, p: Planner, target: Target) -> None:
         x, rows, m, n = sizes = self.problem(p, target)
-        p.require(n <= MAX_SIZE, "takes rows whose length fits in 32 bits")
+        p.require(n <= _LONGEST_ROW, f"takes rows of at most {_LONGEST_ROW} elements; `split` takes longer ones")
         lanes = p.let("lanes", p.call(power_of_two(), ceil_div(n * x.itemsize, self.packs * PACK_BYTES), WARP))
         height = p.let("height", self.threads // lanes)
         self.spend(p, target, sizes, rows * lanes, select(x.stride(2) <= 1, 0.98, WRONG_WAY))
