@@ -83,20 +83,13 @@ def _elapsed(work: Callable[[], object], meanwhile: Callable[[], None] = lambda:
 def _capture(contender: Contender, sets: int, stream: Any, microseconds: int) -> _Replay:
     """A replay of enough calls to outlast the cost of starting it."""
 
-    def on_torch_stream(work: Callable[[], object]) -> None:
-        with torch.cuda.stream(torch_stream):
-            work()
-
     def calls(count: int) -> None:
         for i in range(count):
             contender.call(i % sets)
 
     def recorded(count: int) -> Callable[[], object]:
         if contender.uses_torch:
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, stream=torch_stream):
-                calls(count)
-            return lambda: on_torch_stream(graph.replay)
+            return _recorded_by_torch(lambda: calls(count), torch_stream)
         stream.begin_capture()
         try:
             calls(count)
@@ -108,7 +101,8 @@ def _capture(contender: Contender, sets: int, stream: Any, microseconds: int) ->
         import torch
 
         torch_stream = torch.cuda.ExternalStream(stream.ptr)
-        on_torch_stream(lambda: calls(sets))
+        with torch.cuda.stream(torch_stream):
+            calls(sets)
     else:
         calls(1)
     once = recorded(1)
@@ -119,6 +113,24 @@ def _capture(contender: Contender, sets: int, stream: Any, microseconds: int) ->
     replay = recorded(count)
     _elapsed(replay)
     return _Replay(replay, count, slow=False)
+
+
+def _recorded_by_torch(work: Callable[[], None], stream: Any) -> Callable[[], object]:
+    """It is launched as CuPy's graphs are. PyTorch's own `replay` keeps the GPU waiting longer, and that is timed."""
+    import cupy
+    import torch
+
+    if torch.__version__ < "2.9":
+        raise Unavailable(f"Racing PyTorch takes its release 2.9 or later, and this is {torch.__version__}.")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=stream):
+        work()
+    handles = graph.raw_cuda_graph_exec(), stream.cuda_stream
+
+    def launch(alive: object = graph) -> None:
+        cupy.cuda.runtime.graphLaunch(*handles)
+
+    return launch
 
 
 class _Monitor:
