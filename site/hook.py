@@ -26,7 +26,7 @@ _GLOSSARY = "learn/glossary.md"
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    results, project = manual.ROOT / config.extra["results"], manual.catalogue()
+    results, project = manual.ROOT / "site" / "results", manual.catalogue()
     record = Record(results, project.functions)
     catalogue = Catalogue(project, record)
     for path, markdown in catalogue.pages():

@@ -2,8 +2,6 @@ site_name: Warpwright
 site_description: Readable, verified CUDA kernels from a short YAML spec
 site_dir: ../build/site
 hooks: [hook.py]
-extra:
-  results: !ENV [WARPWRIGHT_RESULTS, site/results]
 extra_css: [assets/manual.css]
 theme:
   name: material

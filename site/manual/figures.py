@@ -85,7 +85,7 @@ class Figures:
             f"The [profile](../profiling.md) at {'x'.join(map(str, row['shape']))}{'†' * changed} names "
             f"**{row['limiter']}** as the limit. The busiest unit, {unit}, is at {row['units'][unit]:.0f}% of its "
             f"peak. Bank conflicts make up {row['conflict_share']:.0%} of the passes through shared memory, occupancy "
-            f"is {row['occupancy']:.0f}%, and warps mostly wait for {STALLS[row['top_stall']]}.",
+            f"is {row['occupancy']:.0f}%, and a warp mostly waits for {STALLS[row['top_stall']]}.",
             _footnote([changed]),
         )
 
@@ -181,8 +181,8 @@ def _verdict(before: Timed, after: Timed) -> str:
     gain, noise = before.microseconds / after.microseconds, max(_NOISE, before.row["spread"], after.row["spread"])
     new, old = (f"`{each.row['variant']}`" for each in (after, before))
     if abs(gain - 1) <= noise:
-        return f"**No clear difference here:** {new} and {old} are within {noise:.0%} of each other."
-    return f"**{'Faster' if gain > 1 else 'Slower'} here:** {new} runs at {gain:.2f} times the speed of {old}."
+        return f"**No clear difference here:** {new} and {old} differ by less than the timing's noise of {noise:.0%}."
+    return f"**{'Faster' if gain > 1 else 'Slower'} here:** {new} runs at {figure(gain)} times the speed of {old}."
 
 
 def _calls(timings: Sequence[Timed], with_names: bool) -> str:

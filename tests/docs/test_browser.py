@@ -1,8 +1,7 @@
-"""Builds the manual on planted results, and uses it in headless Chromium."""
+"""Builds the manual, and uses it in headless Chromium."""
 
 import functools
 import http.server
-import os
 import shutil
 import subprocess
 import sys
@@ -10,8 +9,7 @@ import threading
 
 import pytest
 
-import planted_results as planted
-from support import CATALOGUE, ROOT
+from support import ROOT
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: apt-get install chromium")
@@ -20,14 +18,9 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium: apt-get in
 @pytest.fixture
 def site(tmp_path):
     """The address of the built manual."""
-    results = tmp_path / "results"
-    planted.ceilings(results)
-    for function in map(CATALOGUE.functions.get, ("sgemm", "hgemm")):
-        for i, named in enumerate([*(variant.name for variant in function.variants), None]):
-            planted.timing(results, function, function.shapes[0], named, 9000 / (i + 1), 3000)
-    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "-f", "site/mkdocs.yml", "-d", tmp_path / "site"]
-    subprocess.run(command, cwd=ROOT, env=os.environ | {"WARPWRIGHT_RESULTS": str(results)}, check=True)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "-f", "site/mkdocs.yml", "-d", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"
@@ -40,27 +33,33 @@ def page():
         yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
 
 
-def test_the_manual_works_in_a_browser(page, site):
+def test_the_manual_works_in_a_browser(page, site, tmp_path):
     """One test, since building the manual takes most of its time."""
     faults = []
     page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda request: None if request.url.startswith((site, "data:")) else faults.append(request.url))
 
-    images = 0
-    for path in ("benchmarks/", "catalogue/sgemm/", "source/sgemm/naive/", "python/", "learn/padded/", ""):
+    # Every page but the many of source code, as narrow as a phone.
+    paths = [file.relative_to(tmp_path).as_posix() for file in tmp_path.rglob("index.html")]
+    widths = []
+    page.set_viewport_size({"width": 390, "height": 800})
+    for path in [*(path for path in paths if not path.startswith("source/")), "source/sgemm/naive/"]:
         assert page.goto(site + path).ok
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+        widths += page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert all(widths), path
-        images += len(widths)
-    assert images == 4  # the ratios, the roofline and two ladders
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, path
+    assert widths
+
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto(site)
 
     # Search finds a lesson.
     page.wait_for_selector(".md-search-result__meta:has-text('Type to start')", state="attached")
     page.locator(".md-search__input").press_sequentially("swizzling")
     page.locator(".md-search-result__link[href*='learn/swizzled/']").first.click()
     page.wait_for_url("**/learn/swizzled/**")
-    assert "Faster here" in page.inner_text("article")
+    assert "times the speed of ldmatrix" in page.inner_text("article")
 
     page.goto(site + "learn/banks/")
     for settings, verdict in [

@@ -23,6 +23,7 @@ def style() -> AbstractContextManager[None]:
     settings: dict[Any, Any] = dict.fromkeys(inked, _INK)
     settings |= {"font.size": 10, "axes.titlesize": 11, "axes.titleweight": "bold", "axes.titlelocation": "left"}
     settings |= {"axes.spines.top": False, "axes.spines.right": False, "grid.alpha": 0.2, "legend.frameon": False}
+    settings["figure.constrained_layout.h_pad"] = 0.1
     return matplotlib.rc_context(settings | {"svg.hashsalt": "warpwright", "text.parse_math": False})
 
 
@@ -34,7 +35,7 @@ def svg(chart: Figure, description: str = "") -> str:
 
 def ladders(several: Sequence[Sequence[Timed]]) -> Figure:
     """For each ladder, a bar for each variant and a line for their rival."""
-    heights = [0.9 + 0.25 * len(rungs) for rungs in several]
+    heights = [1 + 0.25 * len(rungs) for rungs in several]
     chart = _figure(sum(heights), any(rung.changed for rungs in several for rung in rungs))
     panels = chart.subplots(len(several), height_ratios=[len(rungs) for rungs in several], squeeze=False)
     for axes, rungs in zip(panels[:, 0], several, strict=True):

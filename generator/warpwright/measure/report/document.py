@@ -7,14 +7,15 @@ from typing import TypeVar
 
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from warpwright.measure.report import charts
 from warpwright.measure.report.record import CHANGED, Record, figure
 
 Item = TypeVar("Item")
 
-_PAGE_HEIGHT, _LINES, _COLUMNS = 10.0, 66, 120
-_SUMMARIES_A_PAGE, _RUNGS_A_PAGE, _GAP = 48, 36, 4  # a ladder's title and axis take the room of so many rungs
+_A4, _LINES, _COLUMNS = (8.27, 11.69), 72, 120  # inches, and the text of a page
+_SUMMARIES_A_PAGE, _RUNGS_A_PAGE, _GAP = 40, 36, 4  # a ladder's title and axis take the room of so many rungs
 _METHOD = (
     "Each speed is a ratio to the fastest rival in the same process, on the same random inputs, rotated to keep L2 "
     "cold. Times are medians of interleaved CUDA-graph replays, and include packing and helper kernels. Each answer "
@@ -30,7 +31,7 @@ def write(record: Record, folder: Path) -> list[Path]:
         for page in _text_pages(f"Warpwright on {record.gpu}", _overview(record)):
             pdf.savefig(page)
         for name, chart in _charts(record):
-            pdf.savefig(chart, bbox_inches="tight", pad_inches=0.4)
+            pdf.savefig(chart, bbox_inches=_page_around(chart))
             files.append(folder / f"{name}.svg")
             files[-1].write_text(charts.svg(chart), "utf-8")
         for page in _text_pages("Every default call", _calls(record)):
@@ -47,19 +48,27 @@ def _charts(record: Record) -> Iterator[tuple[str, Figure]]:
             yield f"ladder-{name}", charts.ladders(ladders[: max(1, _RUNGS_A_PAGE // (len(ladders[0]) + _GAP))])
 
 
+def _page_around(chart: Figure) -> Bbox:
+    """A page with the chart at its top. Only a very long ladder needs more than A4."""
+    margin = (_A4[0] - charts.WIDTH) / 2
+    top = chart.get_figheight() + margin
+    return Bbox.from_extents(-margin, min(-margin, top - _A4[1]), charts.WIDTH + margin, top)
+
+
 def _overview(record: Record) -> list[str]:
     facts = record.conditions()
     if not record.ceilings:
         facts.append(("Ceilings", "not measured. `warpwright bench --ceilings` adds them to the roofline."))
     if missing := [name for name in record.functions if not record.defaults(name)]:
         facts.append(("Not measured", ", ".join(missing)))
-    paragraphs = [_METHOD, " ", *(f"{label + ':':14}{text}" for label, text in facts), " "]
-    lines = [line for text in paragraphs for line in textwrap.wrap(text, _COLUMNS) or [""]]
+    lines = [*textwrap.wrap(_METHOD, _COLUMNS), ""]
+    for label, text in facts:
+        lines += textwrap.wrap(text, _COLUMNS, initial_indent=f"{label + ':':14}", subsequent_indent=" " * 14)
     rows = [
         [s.function + s.mark, s.dtype, s.group, str(len(s.timings)), f"{s.mean:.2f}x", f"{s.worst:.2f}x", s.rivals]
         for s in record.summaries()
     ]
-    return lines + _aligned(["function", "type", "group", "shapes", "mean", "worst", "rival"], rows)
+    return [*lines, "", *_aligned(["function", "type", "group", "shapes", "mean", "worst", "rival"], rows)]
 
 
 def _calls(record: Record) -> list[str]:
@@ -80,9 +89,9 @@ def _aligned(columns: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _text_pages(title: str, lines: Sequence[str]) -> Iterator[Figure]:
-    size = 6.5 * _COLUMNS / max(_COLUMNS, *map(len, lines))
+    size = 7.2 * _COLUMNS / max(_COLUMNS, *map(len, lines))
     for some in _runs(lines, _LINES):
-        page = Figure((charts.WIDTH, _PAGE_HEIGHT))
+        page = Figure(_A4)
         page.text(0.06, 0.95, title, fontsize=14, fontweight="bold", color="black")
         page.text(0.06, 0.925, "\n".join(some), family="monospace", size=size, va="top", color="black", linespacing=1.4)
         yield page
