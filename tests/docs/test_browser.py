@@ -33,18 +33,19 @@ def page():
         yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
 
 
-def test_the_manual_works_in_a_browser(page, site, tmp_path):
+def test_the_manual_works_in_a_browser(page, site):
     """One test, since building the manual takes most of its time."""
     faults = []
     page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda request: None if request.url.startswith((site, "data:")) else faults.append(request.url))
 
-    # Every page but the many of source code, as narrow as a phone.
-    paths = [file.relative_to(tmp_path).as_posix() for file in tmp_path.rglob("index.html")]
+    # Every written page and one of each generated kind, as narrow as a phone.
+    docs = ROOT / "site" / "docs"
+    written = [file.relative_to(docs).with_suffix("").as_posix().removesuffix("index") for file in docs.rglob("*.md")]
     widths = []
     page.set_viewport_size({"width": 390, "height": 800})
-    for path in [*(path for path in paths if not path.startswith("source/")), "source/sgemm/naive/"]:
+    for path in [*written, "catalogue/matmul_bf16/", "source/sgemm/naive/"]:
         assert page.goto(site + path).ok
         widths += page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert all(widths), path

@@ -32,6 +32,7 @@ def write(record: Record, folder: Path) -> list[Path]:
             pdf.savefig(page)
         for name, chart in _charts(record):
             pdf.savefig(chart, bbox_inches=_page_around(chart))
+            chart.set_layout_engine(None)  # it is laid out now, which takes as long as drawing it
             files.append(folder / f"{name}.svg")
             files[-1].write_text(charts.svg(chart), "utf-8")
         for page in _text_pages("Every default call", _calls(record)):
