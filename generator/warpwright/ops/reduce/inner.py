@@ -6,7 +6,7 @@ from warpwright.model.planner import Planner
 from warpwright.ops.reduce.common import WRONG_WAY, Reducer, int32s
 from warpwright.ops.streaming import PACK_BYTES, WARP, power_of_two
 
-_LONGEST_ROW = 2**20  # a lane adds its share in turn, and the roundings of a much longer one pass f32's tolerance
+_LONGEST_ROW = 2**20  # a lane adds its share in turn, so a much longer row's roundings exceed f32's tolerance
 
 
 class Inner(Reducer):
