@@ -153,6 +153,11 @@ def argument(kind: str, *values: Like) -> Value:
     return function(kind, "argument", *values)
 
 
+def int32s(*values: Like) -> list[Value]:
+    """A kernel parameter for each."""
+    return [argument("int32", value) for value in values]
+
+
 class Kernel(NamedTuple):
     """A .cu file of the package, and the template arguments with which plans may launch the kernel `symbol` in it."""
 

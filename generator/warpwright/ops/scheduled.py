@@ -8,6 +8,7 @@ from warpwright.expr.tree import Formula, Kind, Node
 from warpwright.model.function import Function, Target
 from warpwright.model.plan import Value, argument
 from warpwright.model.planner import Planner
+from warpwright.ops.epilogue import member
 from warpwright.runtime.signature import Parameter
 
 ACROSS = "across: rt.math.Across = rt.math.across"  # the parameter through which a reference reduces
@@ -58,7 +59,7 @@ class Scheduled(Schedule):
         return argument("aggregate", *(self._member(each, p[each.name]) for each in self.members))
 
     def _member(self, parameter: Parameter, value: Value) -> Value:
-        return argument("scalar" if parameter.role == "scalar" else "tensor", value)
+        return member(parameter, value)
 
     def _renamed(self, name: str) -> str:
         return f"{name}_" if name in self._reserved else name

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from warpwright.model.function import Algorithm, Target
-from warpwright.model.plan import Procedure, Value, argument, maximum
+from warpwright.model.plan import Procedure, Value, argument, int32s, maximum
 from warpwright.model.planner import Planner
 from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm.common import MAX_SIZE
@@ -61,5 +61,5 @@ def _geometry() -> Procedure:
     for side in range(2):
         members += [view.shape(2 + side) for view in (x, w, out)]
         members += [p.option(name, side) for name in ("stride", "padding", "dilation")]
-    p.give(argument("aggregate", *(argument("int32", member) for member in members)))
+    p.give(argument("aggregate", *int32s(*members)))
     return p.procedure()

@@ -8,7 +8,7 @@ from pydantic import Field
 from warpwright.model.architecture import ARCHITECTURES, KB
 from warpwright.model.fields import Count, Sizes2, Sizes3
 from warpwright.model.function import Algorithm, Resources, Target
-from warpwright.model.plan import Like, Value, argument, ceil_div, lift, maximum, minimum, select
+from warpwright.model.plan import Like, Value, argument, ceil_div, int32s, lift, maximum, minimum, select
 from warpwright.model.planner import Planner
 from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm import common
@@ -183,7 +183,7 @@ class Persistent(Algorithm):
             epilogue(p, target),
             argument(
                 "aggregate",
-                *(argument("int32", size) for size in (batches, m, n, depth)),
+                *int32s(batches, m, n, depth),
                 *(argument("int32", view.stride(0).differs(0)) for view in (operands.a, *operands.bs)),
             ),
             *further,

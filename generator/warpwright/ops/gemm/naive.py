@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from warpwright.model.fields import Sizes2
 from warpwright.model.function import Algorithm, Resources, Target
-from warpwright.model.plan import argument, ceil_div
+from warpwright.model.plan import argument, ceil_div, int32s
 from warpwright.model.planner import Planner
 from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm import common
@@ -40,7 +40,7 @@ class Naive(Algorithm):
             [p.run.dtype],
             *(argument("tensor", p[operand.name]) for operand in target.function.having("operand")),
             epilogue(p, target),
-            *(argument("int32", size) for size in (m, n, k)),
+            *int32s(m, n, k),
             grid=batches * ceil_div(m, tile_m) * ceil_div(n, tile_n),
             block=tile_m * tile_n,
         )

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from warpwright.model.architecture import ARCHITECTURES, KB, REGISTERS_PER_SM
 from warpwright.model.function import Algorithm, Resources, Target
-from warpwright.model.plan import Like, Procedure, Value, argument, ceil_div, maximum, minimum, select
+from warpwright.model.plan import Like, Procedure, Value, ceil_div, int32s, maximum, minimum, select
 from warpwright.model.planner import Planner
 from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm import common
@@ -86,7 +86,7 @@ class Rung(Algorithm):
             [p.run.dtype, *k_major],
             *operands,
             epilogue(p, target),
-            *(argument("int32", size) for size in (sizes.m, sizes.n, sizes.k)),
+            *int32s(sizes.m, sizes.n, sizes.k),
             grid=tiles,
             block=resources.threads,
             shared=resources.shared_bytes,

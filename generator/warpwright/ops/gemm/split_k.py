@@ -8,7 +8,7 @@ from pydantic import Field
 from warpwright.model.architecture import KB
 from warpwright.model.fields import Sizes3
 from warpwright.model.function import Algorithm, Resources, Target
-from warpwright.model.plan import argument, ceil_div, maximum, minimum, round_up, select
+from warpwright.model.plan import argument, ceil_div, int32s, maximum, minimum, round_up, select
 from warpwright.model.planner import Planner
 from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm import common, hopper
@@ -94,7 +94,7 @@ class SplitK(Algorithm):
         for_both = (
             epilogue(p, target),
             argument("tensor", partials),
-            argument("aggregate", *(argument("int32", number) for number in numbers)),
+            argument("aggregate", *int32s(*numbers)),
         )
         p.launch(
             kernel,

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from warpwright.model.fields import Count
 from warpwright.model.function import Algorithm, Resources, Target
-from warpwright.model.plan import argument, ceil_div, maximum
+from warpwright.model.plan import argument, ceil_div, int32s, maximum
 from warpwright.model.planner import Planner
 from warpwright.ops import streaming
 from warpwright.ops.epilogue import epilogue
@@ -39,7 +39,7 @@ class Simple(Algorithm):
             argument("tensor", a),
             argument("tensor", p["x"]),
             epilogue(p, target),
-            *(argument("int32", size) for size in (rows, m, k)),
+            *int32s(rows, m, k),
             grid=ceil_div(rows, self.threads // self.lanes),
             block=self.threads,
         )

@@ -1,11 +1,11 @@
 """What the algorithms that reduce rows in one pass share. They serve gemv too."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from warpwright.model.fields import Count
 from warpwright.model.function import Algorithm, Resources, Target
-from warpwright.model.plan import Like, Value, argument, ceil_div, maximum, minimum, round_up, select
+from warpwright.model.plan import Like, Value, argument, ceil_div, int32s, maximum, minimum, round_up, select
 from warpwright.model.planner import Planner
 from warpwright.ops import streaming
 from warpwright.ops.rendering import sibling_kernel, variant_kernel
@@ -112,10 +112,6 @@ class Reducer(Algorithm):
                 block=(lanes, _JOIN_THREADS // lanes),
                 overlap=True,
             )
-
-
-def int32s(*values: Like) -> Sequence[Value]:
-    return [argument("int32", value) for value in values]
 
 
 def _widths(dtype: str) -> tuple[int, int]:

@@ -1,9 +1,9 @@
 """Up to a warp for each contiguous row."""
 
 from warpwright.model.function import Resources, Target
-from warpwright.model.plan import ceil_div, select
+from warpwright.model.plan import ceil_div, int32s, select
 from warpwright.model.planner import Planner
-from warpwright.ops.reduce.common import WRONG_WAY, Reducer, int32s
+from warpwright.ops.reduce.common import WRONG_WAY, Reducer
 from warpwright.ops.streaming import PACK_BYTES, WARP, power_of_two
 
 _LONGEST_ROW = 2**20  # a lane adds its share in turn, so a much longer row's roundings exceed f32's tolerance

@@ -3,9 +3,9 @@
 from warpwright.model.architecture import KB
 from warpwright.model.fields import Count
 from warpwright.model.function import Resources, Target
-from warpwright.model.plan import argument, ceil_div, minimum, select
+from warpwright.model.plan import argument, ceil_div, int32s, minimum, select
 from warpwright.model.planner import Planner
-from warpwright.ops.reduce.common import WRONG_WAY, Reducer, int32s
+from warpwright.ops.reduce.common import WRONG_WAY, Reducer
 from warpwright.ops.streaming import PACK_BYTES
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from warpwright.model.fields import Count
 from warpwright.model.function import Resources, Target
-from warpwright.model.plan import Procedure, argument, ceil_div, maximum, minimum, round_up, select
+from warpwright.model.plan import Procedure, argument, ceil_div, int32s, maximum, minimum, round_up, select
 from warpwright.model.planner import Planner
-from warpwright.ops.reduce.common import WRONG_WAY, Reducer, int32s
+from warpwright.ops.reduce.common import WRONG_WAY, Reducer
 from warpwright.ops.scheduled import scheduled_reduction
 from warpwright.ops.streaming import PACK_BYTES, pack_size, power_of_two
 from warpwright.runtime.dtypes import DTYPES, resolve

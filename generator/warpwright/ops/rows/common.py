@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from warpwright.model.fields import Count
 from warpwright.model.function import Algorithm, Target
-from warpwright.model.plan import Like, Value, argument, ceil_div, maximum, minimum, select
+from warpwright.model.plan import Like, Value, ceil_div, int32s, maximum, minimum, select
 from warpwright.model.planner import Planner
 from warpwright.ops import streaming
 from warpwright.ops.rendering import variant_kernel
@@ -76,7 +76,7 @@ class RowAlgorithm(Algorithm):
         kernel = variant_kernel(
             target, f"rows/{self.name}.cu.j2", "rows", [*instances], algorithm=self, scheduled=scheduled
         )
-        arguments = [scheduled.arrays(p), *(argument("int32", size) for size in sizes)]
+        arguments = [scheduled.arrays(p), *int32s(*sizes)]
         p.launch(
             kernel,
             [p.run.dtype],

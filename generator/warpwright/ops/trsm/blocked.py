@@ -8,7 +8,7 @@ from pydantic import Field
 from warpwright.model.architecture import REGISTERS_PER_SM
 from warpwright.model.fields import Count
 from warpwright.model.function import Algorithm, Resources, Target
-from warpwright.model.plan import argument, ceil_div, maximum
+from warpwright.model.plan import argument, ceil_div, int32s, maximum
 from warpwright.model.planner import Planner
 from warpwright.ops.packing import LAUNCH_MICROSECONDS
 from warpwright.ops.rendering import variant_kernel
@@ -82,7 +82,7 @@ class Blocked(Algorithm):
             variant_kernel(target, "trsm/blocked.cu.j2", "trsm", list(instances), algorithm=self),
             [p.run.dtype],
             argument("aggregate", *(argument("tensor", view) for view in views)),
-            argument("aggregate", *(argument("int32", value) for value in (*sizes, p.option("unit_diagonal")))),
+            argument("aggregate", *int32s(*sizes, p.option("unit_diagonal"))),
             grid=tiles * strips,
             block=self.threads,
             shared=self._shared_elements() * out.itemsize + 16,

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from warpwright.model.function import Algorithm, Resources, Target
-from warpwright.model.plan import argument, ceil_div, maximum
+from warpwright.model.plan import argument, ceil_div, int32s, maximum
 from warpwright.model.planner import Planner
 from warpwright.ops.packing import LAUNCH_MICROSECONDS
 from warpwright.ops.rendering import variant_kernel
@@ -37,7 +37,7 @@ class Substitution(Algorithm):
             variant_kernel(target, "trsm/substitution.cu.j2", "trsm", list(instances), threads=self.threads),
             [p.run.dtype],
             *(argument("tensor", p[name]) for name in ("a", "b", "out")),
-            *(argument("int32", value) for value in (*sizes, p.option("unit_diagonal"))),
+            *int32s(*sizes, p.option("unit_diagonal")),
             grid=ceil_div(batches * columns, self.threads),
             block=self.threads,
         )
