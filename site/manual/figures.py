@@ -157,7 +157,7 @@ class Figures:
         if not rows:
             return not_measured("python benchmarks/split_accuracy.py")
         smaller = sum(row["error"] <= row["sgemm_error"] for row in found)
-        changed = any(self._record.changed("sgemm_split", row) for row in found if "hash" in row)
+        changed = any(self._record.changed("sgemm_split", row) for row in found)
         return paragraphs(
             f"Errors against float64, as a share of the result's Frobenius norm{'†' * changed}:",
             table(["Shape", "Inputs", ">`sgemm_split`", ">cuBLAS SGEMM"], rows),

@@ -34,9 +34,9 @@ def run(project: Project, problem: Problem, results: Path, resume: bool) -> list
 
     With `resume`, a race is skipped if it is the very one that made the stored rows.
     """
-    function, shape, dtype, layout, variants, rivals = problem
+    function, shape, dtype, layout, _, rivals = problem
     file = ResultFile(results, "bench", function.name, bench.KEY)
-    races = {_identity(project, problem, field): field for field in ((None,), tuple(variants)) if field}
+    races = _races(project, problem)
     race_of = {named: race for race, field in races.items() for named in field}
     kept = [row for row in file.rows if resume and row.get("race") in races]
     waiting = [named for named, race in race_of.items() if all(row["race"] != race for row in kept)]
@@ -47,13 +47,17 @@ def run(project: Project, problem: Problem, results: Path, resume: bool) -> list
     return sorted(kept, key=lambda row: list(race_of).index(row["named"]))
 
 
-def _identity(project: Project, problem: Problem, field: Sequence[str | None]) -> str:
-    """A hash of a race, and of all that may change its outcome: the kernels, and the module that picks among them."""
-    function, shape, dtype, layout, _, rivals = problem
+def _races(project: Project, problem: Problem) -> dict[str, Sequence[str | None]]:
+    """Each race's entrants, by a hash of all that may change its outcome, the kernels and their module included."""
+    function, shape, dtype, layout, variants, rivals = problem
     kernels = [fingerprint(function, variant) for variant in function.variants]
     module = project.files[PurePosixPath(f"{function.name}.py")]
-    race = (machine.gpu().name, shape, dtype, layout, field, rivals)
-    return hashlib.sha256(repr((race, kernels, module)).encode()).hexdigest()[:16]
+
+    def identity(field: Sequence[str | None]) -> str:
+        race = (machine.gpu().name, shape, dtype, layout, field, rivals)
+        return hashlib.sha256(repr((race, kernels, module)).encode()).hexdigest()[:16]
+
+    return {identity(field): field for field in ((None,), tuple(variants)) if field}
 
 
 def machine_ceilings(results: Path, resume: bool) -> Row:

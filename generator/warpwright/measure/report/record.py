@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from warpwright.emit.project import UsageError
 from warpwright.measure.instances import fingerprint
-from warpwright.measure.results import Row, stored_rows
+from warpwright.measure.results import ResultFile, Row, stored_rows
 from warpwright.measure.vendors.gemm import is_unaligned
 from warpwright.model.function import Function
 from warpwright.ops import OPS
@@ -125,7 +125,7 @@ class Record:
 
     def rows(self, kind: str, name: str) -> list[Row]:
         """The rows of any one file that come from this GPU; or all of them, if nothing has been timed."""
-        return [row for row in stored_rows(self.folder, kind).get(name, ()) if self.gpu in (None, row["gpu"])]
+        return [row for row in ResultFile(self.folder, kind, name, ()).rows if self.gpu in (None, row["gpu"])]
 
     def changed(self, name: str, row: Row) -> bool:
         """Whether a row's variant has other code now, or is gone."""
