@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from torch._functorch import config
 from torch.nn import functional
 
 import warpwright_kernels as wk
@@ -113,7 +114,7 @@ def timed_call(work: Work, forward: Forward, sets: int, device: str) -> Callable
 
 def race(work: Work) -> None:
     # A backward pass that reuses the memory of what it saved cannot be run twice.
-    with torch._functorch.config.patch(donated_buffer=work.with_forward):
+    with config.patch(donated_buffer=work.with_forward):
         forwards = {**work.forwards, "torch.compile": compiled(work.forwards["PyTorch"])}
         errors = {name: error_of(work, forward, "cuda") for name, forward in forwards.items()}
         if not errors["warpwright"] <= MOST_ERROR:

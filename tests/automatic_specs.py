@@ -62,7 +62,7 @@ PRODUCTS = {
     "of_dual_tf32": "op: dual_gemm\ndtype: tf32\nepilogue: acc * acc2",
     "of_dual_fp8": "op: dual_gemm\ndtype: e4m3\nout_dtype: f32\nepilogue: acc * acc2",
     "of_conv2d": "op: conv2d\ndtype: [f32, f16, bf16]",
-    "of_attention": "op: attention\ndtype: bf16\nmask: row - 40 < col <= row\nlse: true",
+    "of_attention": "op: attention\ndtype: bf16\nmask: row - 40 < col <= row\nlse: true\ngradients: true",
 }
 _REDUCING = {
     "across": "dtype: [f64, f32, bf16]\nepilogue: logsumexp({})",

@@ -15,8 +15,13 @@ from .add_rmsnorm import add_rmsnorm  # noqa: E402
 from .add_rmsnorm_backward import add_rmsnorm_backward  # noqa: E402
 from .add_rmsnorm_backward_frozen import add_rmsnorm_backward_frozen  # noqa: E402
 from .alibi_attention import alibi_attention  # noqa: E402
+from .alibi_attention_backward import alibi_attention_backward  # noqa: E402
+from .alibi_attention_backward_frozen import alibi_attention_backward_frozen  # noqa: E402
+from .alibi_attention_saving import alibi_attention_saving  # noqa: E402
 from .argmax import argmax  # noqa: E402
 from .attention import attention  # noqa: E402
+from .attention_backward import attention_backward  # noqa: E402
+from .attention_saving import attention_saving  # noqa: E402
 from .backward_product_add_f16_bf16 import backward_product_add_f16_bf16  # noqa: E402
 from .backward_product_bf16 import backward_product_bf16  # noqa: E402
 from .backward_product_f16 import backward_product_f16  # noqa: E402
@@ -25,6 +30,8 @@ from .backward_product_f32 import backward_product_f32  # noqa: E402
 from .backward_product_f64 import backward_product_f64  # noqa: E402
 from .backward_product_tf32 import backward_product_tf32  # noqa: E402
 from .causal_attention import causal_attention  # noqa: E402
+from .causal_attention_backward import causal_attention_backward  # noqa: E402
+from .causal_attention_saving import causal_attention_saving  # noqa: E402
 from .conv2d import conv2d  # noqa: E402
 from .conv2d_bias_relu import conv2d_bias_relu  # noqa: E402
 from .cross_entropy import cross_entropy  # noqa: E402
@@ -34,6 +41,8 @@ from .dgemm import dgemm  # noqa: E402
 from .dgemm_backward import dgemm_backward  # noqa: E402
 from .dgemm_backward_frozen import dgemm_backward_frozen  # noqa: E402
 from .document_attention import document_attention  # noqa: E402
+from .document_attention_backward import document_attention_backward  # noqa: E402
+from .document_attention_saving import document_attention_saving  # noqa: E402
 from .dot import dot  # noqa: E402
 from .dot_backward import dot_backward  # noqa: E402
 from .dropout_add_layernorm import dropout_add_layernorm  # noqa: E402
@@ -88,6 +97,8 @@ from .sgemv import sgemv  # noqa: E402
 from .sgemv_backward import sgemv_backward  # noqa: E402
 from .sgemv_backward_frozen import sgemv_backward_frozen  # noqa: E402
 from .softcap_attention import softcap_attention  # noqa: E402
+from .softcap_attention_backward import softcap_attention_backward  # noqa: E402
+from .softcap_attention_saving import softcap_attention_saving  # noqa: E402
 from .softmax import softmax  # noqa: E402
 from .softmax_backward import softmax_backward  # noqa: E402
 from .spmv import spmv  # noqa: E402
@@ -96,6 +107,8 @@ from .swiglu_backward import swiglu_backward  # noqa: E402
 from .swiglu_saving import swiglu_saving  # noqa: E402
 from .trsm import trsm  # noqa: E402
 from .window_attention import window_attention  # noqa: E402
+from .window_attention_backward import window_attention_backward  # noqa: E402
+from .window_attention_saving import window_attention_saving  # noqa: E402
 
 rt.Backward(
     adamw,
@@ -143,6 +156,62 @@ rt.Backward(
 )
 
 rt.Backward(
+    alibi_attention,
+    of=["q", "k", "v", "slopes"],
+    passes=[
+        rt.Pass(
+            alibi_attention_backward,
+            reads={
+                "q": "q", "k": "k", "v": "v", "scale": "scale", "slopes": "slopes", "saved_out": "out",
+                "saved_lse": "lse", "d_out": "d:out",
+            },
+            gives={"q": "d_q", "k": "d_k", "v": "d_v", "slopes": "d_slopes"},
+        ),
+        rt.Pass(
+            alibi_attention_backward_frozen,
+            reads={
+                "q": "q", "k": "k", "v": "v", "scale": "scale", "slopes": "slopes", "saved_out": "out",
+                "saved_lse": "lse", "d_out": "d:out",
+            },
+            gives={"q": "d_q", "k": "d_k", "v": "d_v"},
+        ),
+    ],
+    saving=alibi_attention_saving,
+)
+
+rt.Backward(
+    attention,
+    of=["q", "k", "v"],
+    passes=[
+        rt.Pass(
+            attention_backward,
+            reads={
+                "q": "q", "k": "k", "v": "v", "scale": "scale", "saved_out": "out", "saved_lse": "lse",
+                "d_out": "d:out",
+            },
+            gives={"q": "d_q", "k": "d_k", "v": "d_v"},
+        ),
+    ],
+    saving=attention_saving,
+)
+
+rt.Backward(
+    causal_attention,
+    of=["q", "k", "v"],
+    passes=[
+        rt.Pass(
+            causal_attention_backward,
+            reads={
+                "q": "q", "k": "k", "v": "v", "scale": "scale", "saved_out": "out", "saved_lse": "lse",
+                "d_out": "d:out",
+            },
+            gives={"q": "d_q", "k": "d_k", "v": "d_v"},
+        ),
+    ],
+    saving=causal_attention_saving,
+)
+
+rt.Backward(
     cross_entropy,
     of=["x"],
     passes=[
@@ -162,6 +231,22 @@ rt.Backward(
         rt.Pass(dgemm_backward_frozen, reads={"x": "d:out", "alpha": "alpha"}, gives={"acc": "d_acc"}),
     ],
     product=backward_product_f64,
+)
+
+rt.Backward(
+    document_attention,
+    of=["q", "k", "v"],
+    passes=[
+        rt.Pass(
+            document_attention_backward,
+            reads={
+                "q": "q", "k": "k", "v": "v", "scale": "scale", "first": "first", "saved_out": "out",
+                "saved_lse": "lse", "d_out": "d:out",
+            },
+            gives={"q": "d_q", "k": "d_k", "v": "d_v"},
+        ),
+    ],
+    saving=document_attention_saving,
 )
 
 rt.Backward(
@@ -402,6 +487,22 @@ rt.Backward(
 )
 
 rt.Backward(
+    softcap_attention,
+    of=["q", "k", "v"],
+    passes=[
+        rt.Pass(
+            softcap_attention_backward,
+            reads={
+                "q": "q", "k": "k", "v": "v", "scale": "scale", "cap": "cap", "saved_out": "out", "saved_lse": "lse",
+                "d_out": "d:out",
+            },
+            gives={"q": "d_q", "k": "d_k", "v": "d_v"},
+        ),
+    ],
+    saving=softcap_attention_saving,
+)
+
+rt.Backward(
     softmax,
     of=["x"],
     passes=[rt.Pass(softmax_backward, reads={"x": "x", "d_out": "d:out"}, gives={"x": "d_x"})],
@@ -421,6 +522,22 @@ rt.Backward(
     product=backward_product_add_f16_bf16,
 )
 
+rt.Backward(
+    window_attention,
+    of=["q", "k", "v"],
+    passes=[
+        rt.Pass(
+            window_attention_backward,
+            reads={
+                "q": "q", "k": "k", "v": "v", "scale": "scale", "window": "window", "saved_out": "out",
+                "saved_lse": "lse", "d_out": "d:out",
+            },
+            gives={"q": "d_q", "k": "d_k", "v": "d_v"},
+        ),
+    ],
+    saving=window_attention_saving,
+)
+
 __all__ = [
     "Handle",
     "adamw",
@@ -431,8 +548,13 @@ __all__ = [
     "add_rmsnorm_backward",
     "add_rmsnorm_backward_frozen",
     "alibi_attention",
+    "alibi_attention_backward",
+    "alibi_attention_backward_frozen",
+    "alibi_attention_saving",
     "argmax",
     "attention",
+    "attention_backward",
+    "attention_saving",
     "backward_product_add_f16_bf16",
     "backward_product_bf16",
     "backward_product_f16",
@@ -441,6 +563,8 @@ __all__ = [
     "backward_product_f64",
     "backward_product_tf32",
     "causal_attention",
+    "causal_attention_backward",
+    "causal_attention_saving",
     "conv2d",
     "conv2d_bias_relu",
     "cross_entropy",
@@ -450,6 +574,8 @@ __all__ = [
     "dgemm_backward",
     "dgemm_backward_frozen",
     "document_attention",
+    "document_attention_backward",
+    "document_attention_saving",
     "dot",
     "dot_backward",
     "dropout_add_layernorm",
@@ -504,6 +630,8 @@ __all__ = [
     "sgemv_backward",
     "sgemv_backward_frozen",
     "softcap_attention",
+    "softcap_attention_backward",
+    "softcap_attention_saving",
     "softmax",
     "softmax_backward",
     "spmv",
@@ -512,4 +640,6 @@ __all__ = [
     "swiglu_saving",
     "trsm",
     "window_attention",
+    "window_attention_backward",
+    "window_attention_saving",
 ]

@@ -24,7 +24,7 @@ _PACKING_SHARE = 0.7  # the share of the memory's bandwidth that packing reaches
 _MMA_RATE = 640000.0  # pairs of a query and a key, times the head size, that an SM takes in a microsecond
 _LONE_WARP_RATE = 320000.0  # as MMA_RATE, for blocks of one warp, which share no keys
 _WGMMA_RATE = 1200000.0  # pairs of a query and a key, times the head size, in an SM's microsecond
-_L2_SHARE = 2  # the keys and values of the heads that run together fill at most 1 / this of L2
+_L2_SHARE = 2  # the passing tiles of the heads that run together fill at most 1 / this of L2
 
 
 def _sizes(sizes: rt.Sizes) -> None:
@@ -219,8 +219,9 @@ def _plan_overlapped(
     v = _aligned_heads(run, v)
     size = _padded_size(run, head_size)
     width = 128 if size <= 128 else 64
-    tiles = batches * heads * rt.ceil_div(m, 128)
-    pairs = rt.ceil_div(tiles, run.device.sm_count) * 128 * rt.round_up(n, width)
+    height = 2 * 64
+    tiles = batches * heads * rt.ceil_div(m, height)
+    pairs = rt.ceil_div(tiles, run.device.sm_count) * height * rt.round_up(n, width)
     run.spend(2 * _LAUNCH + pairs * size / _WGMMA_RATE)
 
     # Heads run in bands whose keys and values stay in L2. Blocks draw their next tile from a counter.
@@ -241,8 +242,8 @@ def _plan_overlapped(
     sizes = rt.int32s(batches=batches, heads=heads, group=group, m=m, n=n, head_size=head_size)
     run.launch(
         _ATTEND_AUTO_OVERLAPPED_KERNEL(run.dtype, size),
-        rt.aggregate(rt.tensor_map(q, 128, 64), rt.tensor_map(k, width, 64), rt.tensor_map(v, width, 64)), arrays,
-        sizes, rt.pointer(counter), rt.int32(band), grid=min(tiles, run.device.sm_count), block=384,
+        rt.aggregate(rt.tensor_map(q, height, 64), rt.tensor_map(k, width, 64), rt.tensor_map(v, width, 64)), arrays,
+        sizes, rt.pointer(counter), rt.int32(band), grid=min(tiles, run.device.sm_count), block=(1 + 2) * 128,
         shared=82944 if size <= 64 else (164864 if size <= 128 else (148480 if size <= 192 else 197632)),
     )
 
@@ -280,6 +281,7 @@ _SIGNATURE = rt.Signature(
     batch_axes=0,
     autocast="narrow",
     sizes=_sizes,
+    interleaves=True,
 )
 _VARIANTS = [
     rt.Variant("auto_naive", _plan_naive),

@@ -12,4 +12,5 @@ mask: |
   position = row + n - m
   col <= position
 score: acc + slopes * (col - position)
+gradients: true
 shapes: [[4, 32, 8, 4096, 4096, 128], [2, 32, 8, 3001, 3001, 128]]

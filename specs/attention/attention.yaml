@@ -4,6 +4,7 @@ name: attention
 op: attention
 doc: Attention in which every query sees every key.
 dtype: [bf16, f16]
+gradients: true
 shapes: [[4, 16, 16, 4096, 4096, 128], [3, 16, 16, 1000, 3001, 128]]
 variants:
   naive: {algorithm: naive}

@@ -5,6 +5,7 @@ op: attention
 doc: Attention in which a query sees no later key. The last query lines up with the last key.
 dtype: [bf16, f16]
 mask: col <= row + n - m
+gradients: true
 shapes:
   - [4, 32, 8, 4096, 4096, 128]
   - [16, 32, 8, 1024, 1024, 128]

@@ -9,4 +9,5 @@ dtype: [bf16, f16]
 inputs:
   first: {shape: [batch, m], dtype: i32}
 mask: first <= col <= row + n - m
+gradients: true
 shapes: [[4, 32, 8, 4096, 4096, 128], [2, 32, 8, 3001, 3001, 128]]

@@ -9,4 +9,5 @@ inputs:
   cap: {default: 50, range: [1, 50]}
 score: cap * tanh(acc / cap)
 mask: col <= row + n - m
+gradients: true
 shapes: [[4, 32, 8, 4096, 4096, 128], [2, 32, 8, 3001, 3001, 128]]

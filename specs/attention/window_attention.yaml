@@ -11,4 +11,5 @@ inputs:
 mask: |
   position = row + n - m
   position - window < col <= position
+gradients: true
 shapes: [[4, 32, 8, 4096, 4096, 128], [2, 32, 8, 3001, 3001, 128]]

@@ -54,6 +54,9 @@ VALUES = {
     "owned": [0, 1, 2, 3],
     "band": [1, 2, 3, 8],
     "swap": [False, True],
+    "queries": [32, 48, 64],
+    "narrow_queries": [64, 80, 96],
+    "narrow_consumers": [2, 3],
     "split": [1, 2, 3, 4],
     "split_in": ["workspace", "cluster"],
 }
@@ -97,6 +100,7 @@ def _attention(random: Random, op, dtype: str) -> dict:
     """The score is bounded, since no kernel's weights can be right once rounding has moved a score by more than 1."""
     inputs = {name: _input(random, op, dtype) for name in random.sample(["gain", "query", "Keys", "arrays"], 2)}
     lines = _formula(random, op, [*inputs, "(m % 7)"], reduces=False)
+    lines += ["d_acc = 1 + tanh(result) / 2"] * op.is_derived  # the kernels take the derivative as it is given
     keys = {"inputs": inputs | masks.INPUTS, "score": "\n".join([*lines, "acc + sin(tanh(result))"])}
     return keys | {"mask": masks.drawn_mask(random), "lse": random.random() < 0.5}
 

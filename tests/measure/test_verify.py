@@ -120,7 +120,7 @@ def test_an_infinite_divisor_may_give_the_nan_that_the_manual_promises(project):
     assert list(problems) == []
 
 
-@pytest.mark.parametrize("op", [name for name in OPS if name != "trsm"])
+@pytest.mark.parametrize("op", [name for name in OPS if name not in ("trsm", "attention_backward")])
 def test_every_op_draws_within_a_range(project, op):
     name = OPS[op].operands[-1].name
     keys = {"operands": {name: {"range": [1000.5, 1003]}}, "inputs": {"s": {"range": [-9, -8]}}}

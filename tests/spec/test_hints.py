@@ -43,6 +43,12 @@ def lines_of(node, path):
         yield from lines_of(value, (*path, name.value))
 
 
+def plain_formula(op):
+    if op.is_derived:
+        return {"score": "d_acc = 1\nacc"}
+    return {"formula": "sum(x)" if op.name == "reduce" else "2 * x"} if op.reduces else {}
+
+
 def followed(spec, message, path):
     """Each spec that a reader could make of the message's hint."""
 
@@ -111,7 +117,7 @@ def test_an_algorithms_hints_lead_to_a_sound_spec(op, algorithm, folder, request
         random = Random(f"{op.name} {algorithm.name} {seed}")
         spec = next(each for each in (drawn_spec(random) for _ in itertools.count()) if each["op"] == op.name)
         spec = {key: spec[key] for key in spec if key not in ("inputs", "outputs", op.formula_key)}
-        spec |= {"formula": "sum(x)" if op.name == "reduce" else "2 * x"} if op.reduces else {}
+        spec |= plain_formula(op)
         if random.random() < 0.8:
             spec["dtype"] = random.choice(algorithm.dtypes or op.dtypes)
         followed_hints += check_hints(folder, spec | {"variants": {"v": spoilt(random, algorithm)}})
@@ -145,7 +151,7 @@ def test_an_algorithms_hints_lead_to_a_sound_spec(op, algorithm, folder, request
 def test_every_choice_that_a_hint_offers_works(op, wrong, folder):
     spec = {"name": "f", "op": op.name, "variants": {"v": {"algorithm": op.algorithms[0].name}}}
     spec |= {"dtype": "f32" if "f32" in op.dtypes else "bf16"}
-    spec |= {"formula": "sum(x)" if op.name == "reduce" else "2 * x"} if op.reduces else {}
+    spec |= plain_formula(op)
     (key,) = wrong
     if key == "out_dtype" and op.masks:
         pytest.skip("the op has no such key")
@@ -162,7 +168,7 @@ def test_every_choice_that_a_hint_offers_works(op, wrong, folder):
 @pytest.mark.parametrize("op", [op for op in OPS.values() if op.takes_formula], ids=lambda op: op.name)
 def test_a_scalar_with_a_type_is_offered_a_shape_that_its_op_has(op, folder):
     spec = {"name": "f", "op": op.name, "dtype": op.dtypes[0], "variants": {"v": {"algorithm": op.algorithms[0].name}}}
-    spec |= {"formula": "sum(x)"} if op.reduces else {}
+    spec |= plain_formula(op)
     ((message, _),) = mistakes(folder, spec | {"inputs": {"gain": {"dtype": "f16"}}})
     offered = yaml.safe_load(_SNIPPET.search(message)[1])
     assert mistakes(folder, spec | {"inputs": {"gain": {"dtype": "f16", **offered}}}) == []

@@ -140,19 +140,13 @@ def _reference(function: Function) -> Iterator[str]:
     arguments += [
         f"{each.name}: {'bool' if each.is_flag else 'tuple[int, int]'}" for each in function.signature.options
     ]
-    masks = OPS[function.op].masks  # then every result is made from the same scores
-    results = [
-        OPS[function.op].reference_result(output, "_scores" if masks else to_numpy(result))
-        for output, result in zip(function.having("output"), function.results, strict=True)
-    ]
-    returns = "rt.Values" if len(results) == 1 else "tuple[rt.Values, ...]"
+    returns = "rt.Values" if len(function.results) == 1 else "tuple[rt.Values, ...]"
     yield from _PRINTER.lines("def ", Group("_reference(", [*arguments, *hooks]), f" -> {returns}:", 0)
     yield '    """The function in float64. NumPy arrays get this result, and the kernels are checked against it."""'
     yield from (f"    {line}" for line in preamble)
     for name, node in function.needed_values:
         yield f"    {spelling(name)} = {to_numpy(node)}"
-    yield from [f"    _scores = {to_numpy(function.results[0])}"] * masks
-    yield f"    return {', '.join(results)}"
+    yield from (f"    {line}" for line in OPS[function.op].reference_ending(function, to_numpy))
 
 
 def _signature(function: Function) -> Iterator[str]:

@@ -99,6 +99,13 @@ class Formula:
     def unmasked(self) -> Node:
         return self.result.operands[1] if self.mask else self.result
 
+    def is_just(self, name: str) -> bool:
+        """Whether the value, its mask apart, is this name, perhaps by way of others."""
+        node, values = self.unmasked, dict(self.values)
+        while node.op == "name" and node.value in values:
+            node = values[str(node.value)]
+        return (node.op, node.value) == ("name", name)
+
     @property
     def texts(self) -> tuple[str, str]:
         """That of the formula itself, and that of its mask."""

@@ -21,7 +21,7 @@ from warpwright.runtime.math import Values, real
 
 REFERENCE = "finite differences"
 
-_SIZES = {"m": 3, "n": 6, "k": 4, "outer": 2, "inner": 3}
+_SIZES = {"m": 3, "n": 6, "k": 4, "outer": 2, "inner": 3, "batch": 2, "heads": 2, "kv_heads": 1, "head_size": 3}
 _STEP = 1e-6
 _KINK = 1e-3  # one-sided differences that are further apart than this share of the gradient's size lie on a kink
 _ROUNDINGS = 16  # of the narrowest type, which the results of several kernels may be off by
@@ -39,8 +39,12 @@ def verify_gradients(generated: Generated, function: Function, backend: Backend 
     whole = replace(plain, data="unit", defaults=False)
     vectors = frozenset(each.name for each in function.having("input") if each.axes == ("n",))
     batched = replace(whole, leading=(2,), shared=vectors | {each.name for each in function.having("operand")[1:]})
+    if op.takes_axis:
+        batched = replace(whole, options={"axis": None})
+    elif op.masks:  # it has a batch of its own. Here some queries have no key under a causal mask
+        batched = replace(whole, sizes={**whole.sizes, "m": 5, "n": 3, "kv_heads": 2})
     for dtype in function.dtypes:
-        for case in (whole, replace(whole, options={"axis": None}) if op.takes_axis else batched):
+        for case in (whole, batched):
             verdict = replace(verdict, cases=verdict.cases + 1)
             for name, got, want in _gradients(generated, function, dtype, case, backend):
                 known = np.isfinite(want)
@@ -64,12 +68,12 @@ def _gradients(
     assert function.gradients
     rng = np.random.default_rng(zlib.crc32(f"{function.name} {dtype} {case}".encode()))
     reference = DryRun(_without_rounding(function), []).module["_reference"]
-    for _ in range(_DRAWS):  # one result that is not finite would spoil every sum that it joins
+    for _ in range(_DRAWS):  # a result that is not finite would spoil every sum, unless it is an empty query's lse
         arguments = _drawn(function, case, dtype, rng)
         problem, values = generated.problem(**arguments, **case.options)
         problem = replace(problem, dtype="f64")
         usual = exact_results(reference, problem, values)
-        if all(np.isfinite(each).all() for each in usual):
+        if all(np.isfinite(each).all() for each in usual[: 1 if OPS[function.op].masks else None]):
             break
 
     outputs = function.having("output")
@@ -80,8 +84,9 @@ def _gradients(
     found = _pulled_back(generated, arguments, case.options, weights, backend)
 
     def rise(moved: list[Any]) -> float:
-        triples = zip(weights, exact_results(reference, problem, moved), usual, strict=True)
-        return float(sum((real(weight) * (new - old)).sum() for weight, new, old in triples if weight is not None))
+        pairs = zip(exact_results(reference, problem, moved), usual, strict=True)
+        changes = zip(weights, (np.where(new == old, 0, new - old) for new, old in pairs), strict=True)
+        return float(sum((real(weight) * change).sum() for weight, change in changes if weight is not None))
 
     for slot, parameter in enumerate(function.signature.parameters):
         if parameter.name in function.gradients.of:

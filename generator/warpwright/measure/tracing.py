@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -98,11 +99,17 @@ class Trace:
         for trial in range(count):
             steps = _RoughSteps(function, self._given, resolve("sum", self._problem.dtype), rounding, trial)
 
-            def reference(*_: Values, steps: _Steps = steps, **__: Any) -> Any:
-                pairs = zip(function.having("output"), function.results, strict=True)
-                return self._as_returned(
-                    [eval(op.reference_result(each, "_v"), self._given | {"_v": steps.value(n)}) for each, n in pairs]
-                )
+            def reference(*_: Values, steps: _RoughSteps = steps, **__: Any) -> Any:
+                scope = dict(self._given)
+                if scope.get("rounding") is runtime.references.exactly:
+                    scope["rounding"] = partial(steps.rounded, self._problem.dtype)
+
+                def shown(node: Node) -> str:
+                    scope[name := f"_value{len(scope)}"] = steps.value(node)
+                    return name
+
+                exec("\n    ".join(["def _ending():", *op.reference_ending(function, shown)]), scope)
+                return scope["_ending"]()
 
             yield exact_results(reference, self._problem, self._values)
 
@@ -150,6 +157,14 @@ class _RoughSteps(_Steps):
         self._sums = {name for name, kind in op.formula_names.items() if kind == Kind.REAL and not op.reduces}
         self._divides = any(map(divides_by, function.nodes))  # then even an infinite term may make a sum NaN
         super().__init__(function, given)
+
+    def rounded(self, dtype: str, values: Values, sizes: Values | None = None) -> Values:
+        """What takes the place of `references.exactly`."""
+        if sizes is not None:
+            return self._moved(values, self._step * sizes)
+        least = float(ml_dtypes.finfo(DTYPES[dtype].numpy).smallest_subnormal)  # type: ignore[no-untyped-call]
+        half_step = np.maximum(2.0 ** -DTYPES[dtype].precision * np.abs(values), least / 2)
+        return self._moved(values, np.minimum(half_step, np.abs(values)))
 
     def _read(self, node: Node) -> Any:
         value, (rtol, atol) = super()._read(node), self._rounding.sums

@@ -145,7 +145,7 @@ class Variant:
 
 
 class Backward(NamedTuple):
-    """A derived function of `op: rows`, by its name. runtime/gradients.py says what the rest means."""
+    """A derived function, by its name. runtime/gradients.py says what the rest means."""
 
     function: str
     reads: Mapping[str, str]
@@ -190,6 +190,7 @@ class Function:
     kept: str = ""
     # For each dtype whose tolerance the spec leaves out, a tolerance for each output, which may be tighter.
     output_tolerances: Mapping[str, tuple[Tolerance, ...]] = field(default_factory=dict)
+    output_values: Mapping[str, str] = field(default_factory=dict)  # as the op has them
     gradients: Gradients | None = field(default=None, repr=False)
     derived_spec: Mapping[str, Any] | None = field(default=None, repr=False)  # if it is part of a backward pass
 
@@ -205,6 +206,7 @@ class Function:
     def results(self) -> list[Node]:
         """The expression of each output. The only output of a spec without `outputs` is called out."""
         names = {name: named(name, node.kind, node.axes) for name, node in self.formula.values}
+        names |= {output: names[value] for output, value in self.output_values.items() if value in names}
         return [stored(names.get(each.name, self.formula.result), each.dtype) for each in self.having("output")]
 
     @property

@@ -2,6 +2,7 @@
 
 from warpwright.model.function import Algorithm
 from warpwright.ops.attention import Attention
+from warpwright.ops.attention.backward import AttentionBackward
 from warpwright.ops.base import Op
 from warpwright.ops.conv2d import Conv2d
 from warpwright.ops.custom import Custom
@@ -13,9 +14,8 @@ from warpwright.ops.rows import Rows
 from warpwright.ops.spmv import Spmv
 from warpwright.ops.trsm import Trsm
 
-OPS: dict[str, Op] = {
-    op.name: op for op in [Gemm(), DualGemm(), Gemv(), Rows(), Reduce(), Conv2d(), Spmv(), Trsm(), Attention()]
-}
+_KINDS = Gemm, DualGemm, Gemv, Rows, Reduce, Conv2d, Spmv, Trsm, Attention, AttentionBackward
+OPS: dict[str, Op] = {kind.name: kind() for kind in _KINDS}
 
 
 def algorithms_of(op: str) -> dict[str, type[Algorithm]]:

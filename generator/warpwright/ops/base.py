@@ -1,7 +1,7 @@
 """What every operation defines."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from warpwright.expr.names import spelling
 from warpwright.expr.primitives import REDUCTIONS
-from warpwright.expr.tree import ROW_NUMBER, SIZES, Axes, Kind
+from warpwright.expr.tree import ROW_NUMBER, SIZES, Axes, Kind, Node
 from warpwright.model.function import Algorithm, Function, Resources, Tolerance
 from warpwright.model.plan import Value, argument
 from warpwright.model.planner import Planner
@@ -108,6 +108,8 @@ class Op:
     masks: ClassVar[bool] = False  # whether a spec has the keys `mask` and `lse`, and its formula has tables
     # The scalars of the op itself, which come after the operands. Each has what a call's None stands for, and why.
     own_scalars: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    is_derived: ClassVar[bool] = False  # whether its specs are meant to come from the key `gradients`
+    output_values: ClassVar[Mapping[str, str]] = {}  # the named value of each output that is not called as it is
     takes_axis: ClassVar[bool] = False
     takes_formula: ClassVar[bool] = True
     further_names: ClassVar[tuple[str, ...]] = ()  # that its call or its kernels use, and so no input may have
@@ -123,6 +125,10 @@ class Op:
     def fold(self, read: set[str]) -> str | None:
         """The axis that leading axes may join, given the names that the formula reads."""
         return None
+
+    def parameters(self, declared: Sequence[Parameter], lse: bool) -> list[Parameter]:
+        """A function's parameters, given the op's operands and what its spec declares."""
+        return list(declared)
 
     def signature(self, function: Function) -> Signature:
         """The function's signature, with all that depends on its formula settled."""
@@ -212,6 +218,11 @@ class Op:
             lines.append(f"{spelling(each.name)} = np.expand_dims({spelling(each.name)}, {-1 - len(each.axes)})")
         return hooks, [f"{each.name} = {sizes[each.name]}" for each in function.supplied if each.name in sizes] + lines
 
+    def reference_ending(self, function: Function, shown: Callable[[Node], str]) -> list[str]:
+        """The reference's last lines, which return the results. `shown` gives a value as a Python expression."""
+        pairs = zip(function.having("output"), function.results, strict=True)
+        return [f"return {', '.join(self.reference_result(output, shown(result)) for output, result in pairs)}"]
+
     def reference_result(self, output: Parameter, expression: str) -> str:
         """What the reference returns for an output, given the Python expression of its value."""
         if self.folds and len(output.axes) == 1:
@@ -248,7 +259,7 @@ class Op:
             if parameter.role == "output" or not is_timed_with(function, parameter):
                 return None
             sizes, element = case.shape(parameter), DTYPES[resolve(parameter.dtype, dtype)].numpy
-            strides = dense_strides(sizes, case.order(parameter.name, len(sizes))[-1])
+            strides = dense_strides(sizes, case.order(parameter.name, len(sizes))[-1:])
             return Layout(sizes, tuple(step * element.itemsize for step in strides), element, 0, 0)
 
         settings = [each.checked(case.options.get(each.name, each.default)) for each in signature.options]

@@ -147,7 +147,7 @@ def exact_results(reference: Reference, problem: Problem, values: Sequence[Any],
     arguments, outputs = [], []
     for parameter, layout, value in zip(problem.signature.parameters, problem.layouts, values, strict=True):
         dtype = DTYPES[resolve(parameter.dtype, problem.dtype)]
-        widen = math.truth if dtype.name == "bool" else math.integer if dtype.integer else math.real
+        widen = functools.partial(math.widened, dtype=dtype.name)
         if parameter.role == "output":
             assert isinstance(layout, Layout)
             outputs.append((layout.shape, dtype))

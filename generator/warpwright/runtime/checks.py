@@ -83,14 +83,11 @@ def _bind(signature: Signature, given: Sequence[Given], chosen: Sequence[Setting
             raise ValueError(f"{parameter.name} is on {here}, but {first.name} on {there}")
     shapes = Shapes(signature, [each.shape if isinstance(each, Layout) else None for each in given], settings)
 
-    layouts, inner = list(given), None
-    if signature.follow is not None:
-        inner = followed(
-            signature, first_layout.shape, [step // DTYPES[dtype].itemsize for step in first_layout.strides]
-        )
+    layouts, steps = list(given), [step // DTYPES[dtype].itemsize for step in first_layout.strides]
     for slot, (parameter, layout) in enumerate(pairs):
         if layout is None and parameter.role == "output":
             shape, element = shapes.of(parameter), DTYPES[resolve(parameter.dtype, dtype)].numpy
+            inner = followed(signature, parameter, first_layout.shape, steps)
             strides = tuple(dense_strides(shape, inner, element.itemsize))
             layouts[slot] = Layout(shape, strides, element, 0, first_layout.device)
     return Problem(signature, dtype, shapes.leading, shapes.sizes, tuple(layouts), settings=settings, index=index)

@@ -28,10 +28,10 @@ def is_smooth(parameter: Parameter) -> bool:
 
 
 class Pass(NamedTuple):
-    """A function of `op: rows` that differentiates the formula. One that only hands its gradient on needs none.
+    """A function that differentiates the formula. One that only hands its gradient on needs none.
 
     `reads` gives the source of each of its arguments. That is an argument or a result of the forward call, a saved sum
-    such as `acc`, the size `k`, "d:" and a result for that result's gradient, or ":shape" for an array whose values
+    (`acc`, `lse`), the size `k`, "d:" and a result for that result's gradient, or ":shape" for an array whose values
     do not matter. `gives` has the source of each gradient, which is one of its own results or a result's gradient.
     """
 
@@ -64,7 +64,8 @@ class Backward:
     """Gives `function` a backward pass for the arguments `of`.
 
     The first of `passes` gives every gradient, and a second leaves out some that are often not wanted. For a product,
-    `saving` is the function with its sums as further results, and `product` multiplies their gradients.
+    `saving` is the function with its sums as further results, and `product` multiplies their gradients. Attention's
+    passes give the operands' gradients themselves, and its `saving` also returns the log-sum-exp.
     """
 
     def __init__(
@@ -81,7 +82,8 @@ class Backward:
         self.results = [each.name for each in parameters if each.role == "output"]
         self.smooth = [is_smooth(each) for each in parameters if each.role == "output"]
         self._operands = [each.name for each in parameters if each.role == "operand"]
-        self._is_product = len(self._operands) > 1
+        self._is_product = len(self._operands) > 1 and self._operands[0] not in passes[0].gives
+        self._sums = _SUMS[: len(self._operands) - 1] if self._is_product else ("lse",) * bool(saving)
         self._of_vector = self._is_product and len(parameters[1].axes) == 1
         self._needs: dict[tuple[tuple[bool, ...], bool], Needs] = {}
         function.backward = self
@@ -99,8 +101,8 @@ class Backward:
             first, *factors = self._operands
             needed |= {*factors} if first in wanted else set()
             needed |= {first} if any(each in wanted for each in factors) else set()
-            needed |= {*self._arguments} if needed.intersection(_SUMS) and not has_sums else set()
-        names = [*self._arguments, *self.results, *_SUMS[: (len(self._operands) - 1) * has_sums]]
+        needed |= {*self._arguments} if needed.intersection(self._sums) and not has_sums else set()
+        names = [*self._arguments, *self.results, *self._sums * has_sums]
         kept = {name: place for place, name in enumerate(names) if name in needed}
         scalars = (
             i for i, name in enumerate(kept) if name in self._arguments and self._arguments[name].role == "scalar"
@@ -130,9 +132,12 @@ class Backward:
         given |= {f"d:{name}": each for name, each in zip(self.results, gradients, strict=False)}
         if self._is_product:
             given.setdefault("k", likes[first].shape[-1])
-        if self.saving and any(source in _SUMS and source not in given for source in reads.values()):
+        if self.saving and any(source in self._sums and source not in given for source in reads.values()):
             again = self.saving(**{name: given[name] for name in self._arguments}, backend=backend)
-            given |= zip(_SUMS, again[len(self.results) :], strict=False)
+            given |= zip(self._sums, again[len(self.results) :], strict=False)
+        for name in ("out", "lse") if "saved_lse" in reads else ():  # attention's pass has no optional arguments
+            if given.get(f"d:{name}", ()) is None:
+                given[f"d:{name}"] = library.functions.zeros_like(given[name])
         if SHAPE in reads.values():
             some = next(each for each in gradients if each is not None)
             given[SHAPE] = library.empty_beside(some, self._rows_shape(library, likes, axis), likes[first].dtype)

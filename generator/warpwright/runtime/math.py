@@ -97,6 +97,11 @@ def per_row(values: ArrayLike) -> Values:
     return np.asarray(np.atleast_1d(values)[..., 0])
 
 
+def widened(values: ArrayLike, dtype: str) -> Values:
+    """Values of a type, or of a rule for a real type, as a reference takes them."""
+    return (truth if dtype == "bool" else integer if dtype in DTYPES and DTYPES[dtype].integer else real)(values)
+
+
 def lookup(array: Values, *subscripts: ArrayLike) -> Values:
     """Elements by their places along the array's last axes. The axes before those line up with the leading ones."""
     split, missing = array.ndim - len(subscripts), np.asarray(np.nan if array.dtype.kind == "f" else 0, array.dtype)

@@ -60,7 +60,7 @@ class Plan(Generic[P, R]):
         self._first_output = len(given) - function._outputs
         outputs = list(enumerate(problem.layouts))[self._first_output :]
         self._missing = [(slot, new) for slot, new in outputs if given[slot] is None and isinstance(new, Layout)]
-        reordered = problem.signature.follow is not None
+        reordered = problem.signature.follow is not None or problem.signature.interleaves
         self._allocators = [(slot, library.allocator(new, reordered)) for slot, new in self._missing]
         self._supplied = [slot for slot, _ in outputs if given[slot] is not None]
         self._problem = problem

@@ -1,12 +1,12 @@
 """The operations that NumPy lacks, in float64 on the host. Generated references call them."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from warpwright.runtime.math import Values, real
+from warpwright.runtime.math import Values, all_of, integer, real
 
 Operation = Callable[..., Values]
 Pair = tuple[int, int]
@@ -66,6 +66,61 @@ def weighted_values(scores: ArrayLike, acc: Values, v: Values) -> Values:
 def log_sum_exp(scores: ArrayLike, acc: Values) -> Values:
     top, weights = _weights(scores, acc)
     return real(top[..., 0] + np.log(weights.sum(-1)))
+
+
+def exactly(values: Values, sizes: Values | None = None) -> Values:
+    """Stands where a kernel rounds: to its operands' type, or in a sum whose terms have these sizes.
+
+    `verify` puts a function in its place that moves the values, to learn how far such rounding can move the results.
+    """
+    return values
+
+
+class Pairs:
+    """The weight of each pair of a query and a key, and the gradient of its score. A pair of weight 0 adds nothing."""
+
+    def __init__(
+        self,
+        scores: ArrayLike,
+        arrays: tuple[Values, Values, Values, Values, ArrayLike],
+        multiply: Operation,
+        rounding: Operation,
+    ) -> None:
+        v, out, lse, self._d_out, d_lse = arrays
+        d_weights, terms = multiply(self._d_out, v), self._d_out * out
+        scores = np.broadcast_to(real(scores), d_weights.shape)
+        self._kv_heads, self._rounding = v.shape[1], rounding
+        self._weights = np.where(scores == -np.inf, 0, np.exp(np.minimum(scores - lse[..., None], 0)))
+        delta = rounding(terms.sum(-1), np.abs(terms).sum(-1)) - d_lse
+        self._d_scores = self._weights * (d_weights - delta[..., None])
+
+    def of_queries(self, slopes: ArrayLike, k: Values) -> Values:
+        is_seen = (self._weights != 0).any(axis=2)[..., None]
+        return real(self._rounding(self._times(slopes)) @ np.where(is_seen, _for_each_head(k, is_seen), 0))
+
+    def of_keys(self, slopes: ArrayLike, q: Values) -> Values:
+        return self._over_group(self._rounding(self._times(slopes)).swapaxes(-1, -2) @ q)
+
+    def of_values(self) -> Values:
+        return self._over_group(self._rounding(self._weights).swapaxes(-1, -2) @ self._d_out)
+
+    def of_input(self, slopes: ArrayLike, has_axes: Sequence[bool]) -> Values:
+        """`has_axes` says which of batch, heads, m and n the gradient has."""
+        return real(self._times(slopes).sum(axis=tuple(axis for axis, has in enumerate(has_axes) if not has)))
+
+    def of_table(self, slopes: ArrayLike, table: Values, *subscripts: ArrayLike) -> Values:
+        terms, *places = np.broadcast_arrays(self._times(slopes), *map(integer, subscripts))
+        inside = all_of(*((place >= 0) & (place < size) for place, size in zip(places, table.shape, strict=True)))
+        sums = np.zeros(table.shape)
+        np.add.at(sums, tuple(place[inside] for place in places), terms[inside])
+        return sums
+
+    def _times(self, slopes: ArrayLike) -> Values:
+        return np.where(self._weights == 0, 0, self._d_scores * real(slopes))
+
+    def _over_group(self, sums: Values) -> Values:
+        batches, heads, *rest = sums.shape
+        return real(sums.reshape(batches, self._kv_heads, heads // self._kv_heads, *rest).sum(axis=2))
 
 
 def _weights(scores: ArrayLike, acc: Values) -> tuple[Values, Values]:

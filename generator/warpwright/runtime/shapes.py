@@ -77,16 +77,18 @@ class Shapes:
         return "{} has shape {}, so".format(*self._sources[axis]) if axis in self._sources else "the operands give"
 
 
-def followed(signature: Signature, shape: Sequence[int], strides: Sequence[int]) -> int | None:
-    """The axis that new outputs keep contiguous in place of their last, given the first operand's element strides."""
+def followed(signature: Signature, output: Parameter, shape: Sequence[int], strides: Sequence[int]) -> Sequence[int]:
+    """The axes that a new output keeps innermost, given the first operand's shape and element strides."""
+    if signature.interleaves and output.axes[-1] == signature.parameters[0].axes[-1]:
+        return (1, 3) if shape[1] > 1 and shape[2] > 1 and strides[1] < strides[2] else ()
     axis = signature.follow
-    return axis if axis is not None and strides[axis] == 1 and math.prod(shape[axis + 1 :]) > 1 else None
+    return (axis,) if axis is not None and strides[axis] == 1 and math.prod(shape[axis + 1 :]) > 1 else ()
 
 
-def dense_strides(shape: Sequence[int], inner: int | None, step: int = 1) -> list[int]:
-    """Row-major strides, but for the axis `inner`, which lies innermost. Neighbouring elements are `step` apart."""
+def dense_strides(shape: Sequence[int], inner: Sequence[int] = (), step: int = 1) -> list[int]:
+    """Row-major strides, but for the axes `inner`, which lie innermost. Neighbouring elements are `step` apart."""
     strides, outward = [0] * len(shape), range(len(shape) - 1, -1, -1)
-    for axis in outward if inner is None else sorted(outward, key=lambda axis: axis != inner):
+    for axis in sorted(outward, key=lambda axis: axis not in inner) if inner else outward:
         strides[axis] = step
         step *= shape[axis]
     return strides

@@ -51,6 +51,7 @@ class Signature(NamedTuple):
     numbered: bool = False  # its kernels count rows, or with an `axis` elements, in row-major order
     autocast: Literal["narrow", "wide"] | None = None  # whether torch.autocast gives it 16-bit arrays, or f32 ones
     sizes: Callable[[Sizes], None] | None = None  # checks the operands' sizes, and defines those that follow from them
+    interleaves: bool = False  # outputs like the first operand keep its second axis inside its third, if it does
 
 
 class Layout(NamedTuple):

@@ -21,7 +21,7 @@ Spec = dict[str, Any]
 _LIKE_X = {"shape": "x", "dtype": SAME}
 _COST_OF_SUMS = 1.5  # arrays: unlike an argument or a result, `acc` must first be written
 # What the derived formulas may need, so a user's name that is among these gets another there.
-_BUILT_IN = {"x", "row", "col", "rand", "inf", "nan", "pi", *SIZES, *FUNCTIONS, *REDUCTIONS, *CASTS, *RESERVED}
+BUILT_IN = {"x", "row", "col", "rand", "inf", "nan", "pi", *SIZES, *FUNCTIONS, *REDUCTIONS, *CASTS, *RESERVED}
 
 
 class BackwardSpec:
@@ -32,7 +32,7 @@ class BackwardSpec:
 
     def __init__(self, function: Function, of: Sequence[str], ending: str = "") -> None:
         self._function, op = function, OPS[function.op]
-        self._steps = steps = Steps(_BUILT_IN)
+        self._steps = steps = Steps(BUILT_IN)
         self._sources: dict[str, str] = {}
         self._entries: dict[str, Spec] = {}
         first, *others = sums = [name for name, kind in op.formula_names.items() if kind == Kind.REAL]
@@ -66,7 +66,7 @@ class BackwardSpec:
         self._write(*self._outputs(gradients, entries), ending)
 
     def _input(self, name: str, source: str, entry: Spec, kind: Kind = Kind.REAL) -> Node:
-        name = self._steps.fresh(f"given_{name}" if name in _BUILT_IN else name)
+        name = self._steps.fresh(f"given_{name}" if name in BUILT_IN else name)
         self._sources[name], self._entries[name] = source, entry
         return named(name, kind, {None: Axes.NONE, "[m]": Axes.ROWS}.get(entry.get("shape"), Axes.BOTH))
 

@@ -13,15 +13,18 @@ from warpwright.model.function import Backward, Function, Gradients
 from warpwright.ops import OPS
 from warpwright.runtime.dtypes import DTYPES
 from warpwright.runtime.gradients import is_smooth
+from warpwright.spec import attention
 from warpwright.spec.backward import BackwardSpec, Spec, as_written, input_entry
 from warpwright.spec.schema import SAME
 
-OPS_WITH_GRADIENTS = ("rows", "reduce", "gemm", "dual_gemm", "gemv")
+OPS_WITH_GRADIENTS = ("rows", "reduce", "gemm", "dual_gemm", "gemv", "attention")
 
 
 def derive(function: Function, asked: bool | Sequence[str]) -> Gradients:
     """Raises NoGradient."""
     of = _arguments(function, asked)
+    if function.op == "attention":
+        return attention.derive(function, of)
     steps = [every := BackwardSpec(function, of)]
 
     # Frozen weights want no gradient, and neither do optional arrays that a call leaves out.
@@ -62,6 +65,7 @@ def _arguments(function: Function, asked: bool | Sequence[str]) -> list[str]:
     smooth = [name for name, each in given.items() if is_smooth(each)]
     tables = [each.name for each in function.having("input") if each.axes not in OPS[function.op].input_shapes.values()]
     tables += [each.name for each in function.subscripted if function.op != "rows"]
+    tables *= function.op != "attention"
     usual = [name for name in smooth if given[name].role != "scalar" and name not in tables]
     names = usual if isinstance(asked, bool) else asked
     for name in names:

@@ -172,7 +172,8 @@ def _check_header(keys: SpecKeys, document: Document) -> None:
     for key in () if op.takes_formula else ("epilogue", "formula", "inputs", "outputs", "out_dtype"):
         if getattr(keys, key):
             document.complain((key,), f"{op.name} has no formula, so it takes no {key}. Remove it.")
-    for key in ("outputs", "out_dtype") if op.masks else ("mask", "lse", *["score"] * (not op.takes_formula)):
+    of_attention = ["out_dtype", *["outputs"] * (not op.is_derived)]
+    for key in of_attention if op.masks else ("mask", "lse", *["score"] * (not op.takes_formula)):
         if getattr(keys, key):
             document.complain((key,), f"{op.name} takes no {key}. Remove it.")
     for key in ("epilogue", "formula", "score") if op.takes_formula else ():
@@ -200,7 +201,7 @@ def _top(keys: SpecKeys, wrong: set[str], document: Document, folder: Path) -> F
     if not op.takes_formula:
         keys = keys.model_copy(update={op.formula_key: None, "inputs": {}, "outputs": {}, "out_dtype": None})
     if op.masks:
-        keys = keys.model_copy(update={"outputs": {}, "out_dtype": None})
+        keys = keys.model_copy(update={"outputs": keys.outputs if op.is_derived else {}, "out_dtype": None})
     if refused := [dtype for dtype in keys.dtype if dtype not in op.dtypes]:
         hint = suggestion("", operand_dtypes(document.data))
         document.complain(("dtype",), f"{op.name} does not take {refused[0]}. {hint}")
@@ -226,6 +227,7 @@ def _top(keys: SpecKeys, wrong: set[str], document: Document, folder: Path) -> F
     doc = (keys.doc or "").strip() or f"`{formula.texts[0].splitlines()[-1]}`, by {op.name}."
     path = document.file.relative_to(folder)
     function = Function(keys.name, op.name, doc, path, signature, defaults, layouts, formula, tolerance, keys.shapes)
+    function = replace(function, output_values=op.output_values)
     signature = op.signature(function)._replace(autocast=op.autocast(function))
     function = replace(function, signature=signature, ranges=read_ranges(keys, op, parameters, document))
     stated = (name for name, entry in keys.inputs.items() if entry.shape and entry.default is not None)

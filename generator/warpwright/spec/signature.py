@@ -45,9 +45,7 @@ def read_parameters(keys: SpecKeys, op: Op, document: Document) -> tuple[list[Pa
         parameters.append(Parameter(name, "output", op.output_axes, dtype or out_dtype))
     if not keys.outputs:
         parameters.append(Parameter("out", "output", op.output_axes, out_dtype))
-    if keys.lse and op.masks:
-        parameters.append(Parameter("lse", "output", op.output_axes[:-1], "f32"))
-    return parameters, defaults
+    return op.parameters(parameters, keys.lse), defaults
 
 
 def _result_dtype(written: str | None, op: Op, document: Document, key: Key) -> str | None:
@@ -65,7 +63,7 @@ def check_outputs(keys: SpecKeys, op: Op, signature: Signature, document: Docume
         shapes = {
             shape: axes for shape, axes in op.input_shapes.items() if (shape in op.shared_shapes) == output.shared
         }
-        written = keys.outputs[output.name].shape if output.role == "output" and keys.outputs else None
+        written = keys.outputs[output.name].shape if output.role == "output" and output.name in keys.outputs else None
         if written and shapes.get(shape_in(written, op) or "") != output.axes:
             right = [f"Write `shape: {shape}`" for shape, axes in shapes.items() if axes == output.axes]
             fix = f"{right[-1]}, or leave shape out." if right else "Leave shape out."
@@ -105,7 +103,7 @@ def read_formula(keys: SpecKeys, op: Op, parameters: list[Parameter], document: 
     if not keys.outputs and "out" in defined[:-1] and not op.masks:
         document.complain((key,), "out is the result, so it belongs on the last line. Rename the earlier value.")
     for part, word in ((mask, "mask"), (formula, key)) if op.masks else ():
-        own = {*(each.name for each in parameters), *op.formula_names, *op.further_names}
+        own = {*(each.name for each in parameters), *op.formula_names, *op.further_names} - {*keys.outputs}
         for name in (name for name, _ in part.values if name in own) if part else ():
             document.complain((word,), f"attention has its own {name}. Call this value {free_name(name, own)}.")
     return formula.masked_by(mask) if mask else formula

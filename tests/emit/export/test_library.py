@@ -43,7 +43,17 @@ LIBRARIES = {
         "dropout_add_layernorm",
         "nearest",
     ],
-    "second": ["swiglu", "cross_entropy", "spmv", "trsm", "argmax", "rmsnorm_fp8", "language", "attending"],
+    "second": [
+        "swiglu",
+        "cross_entropy",
+        "spmv",
+        "trsm",
+        "argmax",
+        "rmsnorm_fp8",
+        "language",
+        "attending",
+        "attending_backward",
+    ],
 }
 OWN_SPECS = Path(__file__).parent / "specs"
 KNOWN = CATALOGUE.functions | load_specs(OWN_SPECS)

@@ -176,7 +176,6 @@ def test_a_call_that_does_not_fit_names_the_argument(shapes, words):
         ("op: attention\nepilogue: acc", "attention has no epilogue. Write score."),
         ("op: attention\nout_dtype: f32", "attention takes no out_dtype"),
         ("op: attention\nscore: v = 2 * acc", "attention has its own v"),
-        ("op: attention\ngradients: true", "attention has no gradients"),
         ("op: attention\nshapes: [[1, 6, 4, 9, 9, 8]]", "[1, 6, 2, 9, 9, 8] works"),
         ("op: gemm\nmask: col < row", "gemm takes no mask"),
     ],

@@ -10,11 +10,10 @@
 // MMA, and the keys are read once. The grid's y splits the keys into parts, whose results `join` combines.
 
 #include <warpwright/attention/query.cuh>
+#include <warpwright/attention/rows.cuh>
 #include <warpwright/attention/softmax.cuh>
-#include <warpwright/ptx/cp_async.cuh>
+#include <warpwright/attention/tile.cuh>
 #include <warpwright/ptx/grid.cuh>
-#include <warpwright/ptx/matrix.cuh>
-#include <warpwright/ptx/mma.cuh>
 #include <warpwright/statistics.cuh>
 
 namespace ww::alibi_attention_auto_decode {
@@ -50,8 +49,9 @@ __device__ __forceinline__ Query query_at(const Arrays<T>& arrays, const Sizes& 
 //   acc + slopes * (col - position)
 template <typename T>
 __device__ __forceinline__ auto scorer(const Arrays<T>& arrays, const Query& query) {
+  const int64 head = query.head;
   const int64 row = query.row;
-  const float slopes = convert<float>(arrays.slopes(query.head));
+  const float slopes = convert<float>(arrays.slopes(head));
   const int64 m = arrays.m.value;
   const int64 n = arrays.n.value;
   const int64 position = row + n - m;
@@ -83,46 +83,13 @@ __device__ __forceinline__ void to_scores(float (&sums)[COUNT], const Arrays<T>&
   }
 }
 
-// Writes one of a lane's two rows of results.
+// Writes one of a lane's two rows of results, if it `exists`. A query with no key gets zeros. The whole warp calls it.
 template <typename T, int COUNT>
-__device__ __forceinline__ void write_row(const Arrays<T>& arrays, const Sizes& sizes, const Query& query, int row,
-                                          const float (&sums)[COUNT], const Softmax& softmax, float unit) {
+__device__ __forceinline__ void write_row(const Arrays<T>& arrays, const Sizes& sizes, const Query& query, bool exists,
+                                          int row, const float (&sums)[COUNT], const Softmax& softmax, float unit) {
+  const float total = softmax.total[row], share = total == 0 ? 0 : ptx::reciprocal_approx(total);
   T* const line = &arrays.out(query.batch, query.head, query.row, 0);
-  store_row(line, arrays.out.stride[3], sizes.head_size, sums, row, softmax.total[row]);
-}
-
-// ROWS queries, keys or values of SIZE elements, as lines of 64 elements: [SIZE / 64][ROWS][64]. A line's 16-byte
-// chunks are swizzled by its row, so that ldmatrix meets no bank conflicts.
-template <typename T, int ROWS, int SIZE>
-struct alignas(128) Tile {
-  static constexpr int CHUNKS = SIZE / 8;
-
-  T values[ceil_div(SIZE, 64) * ROWS * 64];
-
-  __device__ __forceinline__ T* chunk(int row, int index) {
-    return values + (index / 8 * ROWS + row) * 64 + (index % 8 ^ row % 8) * 8;
-  }
-
-  // Starts copying each row from `source(row)`. Zeros stand in for a null row, and for the columns past `head_size`.
-  template <int THREADS, typename Source>
-  __device__ __forceinline__ void fetch(const T* anywhere, int head_size, Source source) {
-#pragma unroll 1  // or the rows' addresses would stay in registers all through the loop over keys
-    for (int row = threadIdx.x / 8; row < ROWS; row += THREADS / 8) {
-      const T* const line = source(row);
-#pragma unroll
-      for (int index = threadIdx.x % 8, i = 0; i < ceil_div(CHUNKS, 8); ++i, index += 8) {
-        const bool exists = line && index * 8 < head_size;
-        ptx::cp_async<16>(chunk(row, index), exists ? line + index * 8 : anywhere, exists ? 16 : 0);
-      }
-    }
-  }
-};
-
-// Adds a 16 x 16 product to eight of a lane's sums. `b` has the operands of two MMAs, as one ldmatrix loads them.
-template <typename T>
-__device__ __forceinline__ void multiply_16x16(float* sums, const uint32 (&a)[4], const uint32 (&b)[4]) {
-  ptx::mma<T>(reinterpret_cast<float (&)[4]>(sums[0]), a, {b[0], b[1]});
-  ptx::mma<T>(reinterpret_cast<float (&)[4]>(sums[4]), a, {b[2], b[3]});
+  store_row(line, arrays.out.stride[3], exists ? sizes.head_size : 0, sums, row, share);
 }
 
 // SIZE is the head size, rounded up to one for which the kernel is compiled.
@@ -186,48 +153,24 @@ attend(const __grid_constant__ Arrays<T> arrays, Sizes sizes, Tensor<float, 3> p
     __syncthreads();  // this step's tiles have landed for every thread, and all have finished with the previous ones
     start_fetching(step + STAGES - 1);
 
-    // Multiply the queries with the keys, 16 columns of the head at a time.
+    // Multiply the queries with the keys.
     float scores[SLABS][KEYS / 2] = {};
-#pragma unroll
-    for (int slice = 0; slice < SIZE / 16; ++slice) {
-      uint32 a[SLABS][4], b[4];
-#pragma unroll
-      for (int slab = 0; slab < SLABS; ++slab) {
-        ptx::ldmatrix(a[slab], shared.q.chunk(warp_first + slab * 16 + lane_id % 16, 2 * slice + lane_id / 16));
-      }
-#pragma unroll
-      for (int key = 0; key < KEYS; key += 16) {
-        ptx::ldmatrix(b, shared.k[step % STAGES].chunk(key + lane_id / 16 * 8 + lane_id % 8, 2 * slice + lane_id / 8 % 2));
-#pragma unroll
-        for (int slab = 0; slab < SLABS; ++slab) multiply_16x16<T>(scores[slab] + key / 2, a[slab], b);
-      }
-    }
+    multiply_rows(scores, shared.q, warp_first, shared.k[step % STAGES]);
 
-    // Turn the products into scores, and those into weights.
+    // Turn the products into scores, and those into weights of type T.
+    uint32 weights[SLABS][KEYS / 4];
 #pragma unroll
     for (int slab = 0; slab < SLABS; ++slab) {
       const Query* const upper = shared.queries + warp_first + slab * 16 + fragment_row(0);
       to_scores(scores[slab], arrays, {upper[0], upper[8]}, keys.tile_start(first_step + step, KEYS), scale);
       softmax[slab].weigh(scores[slab], unit);
       softmax[slab].rescale(sums[slab]);
+#pragma unroll
+      for (int i = 0; i < KEYS / 4; ++i) weights[slab][i] = pack_pair<T>(scores[slab][2 * i], scores[slab][2 * i + 1]);
     }
 
-    // Multiply the weights with the values, 16 keys at a time.
-#pragma unroll
-    for (int key = 0; key < KEYS; key += 16) {
-      uint32 a[SLABS][4], b[4];
-#pragma unroll
-      for (int i = 0; i < 4 * SLABS; ++i) {
-        const float* const pair = scores[i / 4] + key / 2 + i % 4 * 2;
-        a[i / 4][i % 4] = pack_pair<T>(pair[0], pair[1]);
-      }
-#pragma unroll
-      for (int col = 0; col < SIZE; col += 16) {
-        ptx::ldmatrix_transposed(b, shared.v[step % STAGES].chunk(key + lane_id % 16, col / 8 + lane_id / 16));
-#pragma unroll
-        for (int slab = 0; slab < SLABS; ++slab) multiply_16x16<T>(sums[slab] + col / 2, a[slab], b);
-      }
-    }
+    // Multiply the weights with the values.
+    add_rows(sums, weights, shared.v[step % STAGES]);
   }
   ptx::cp_async_wait<0>();  // a block with no keys has not waited for its queries
 
@@ -236,12 +179,9 @@ attend(const __grid_constant__ Arrays<T> arrays, Sizes sizes, Tensor<float, 3> p
   for (int i = 0; i < 2 * SLABS; ++i) {
     const int slab = i / 2, row = i % 2, place = warp_first + slab * 16 + fragment_row(2 * i);
     if (row == 0) softmax[slab].finish();
-    if (first + place >= count) continue;
     const Query query = shared.queries[place];
-    if (parts == 1) {
-      write_row(arrays, sizes, query, row, sums[slab], softmax[slab], unit);
-      continue;
-    }
+    if (parts == 1) write_row(arrays, sizes, query, first + place < count, row, sums[slab], softmax[slab], unit);
+    if (parts == 1 || first + place >= count) continue;
     float* const partial = &partials(blockIdx.y, (batch * sizes.heads + query.head) * sizes.m + query.row, 0);
 #pragma unroll
     for (int j = 0; j < SIZE / 4; ++j) {

@@ -43,8 +43,9 @@ __device__ __forceinline__ Query query_at(const Arrays<T>& arrays, const Sizes& 
 //   acc + slopes * (col - position)
 template <typename T>
 __device__ __forceinline__ auto scorer(const Arrays<T>& arrays, const Query& query) {
+  const int64 head = query.head;
   const int64 row = query.row;
-  const float slopes = convert<float>(arrays.slopes(query.head));
+  const float slopes = convert<float>(arrays.slopes(head));
   const int64 m = arrays.m.value;
   const int64 n = arrays.n.value;
   const int64 position = row + n - m;

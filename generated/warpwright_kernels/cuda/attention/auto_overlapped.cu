@@ -3,15 +3,17 @@
 //
 // In `wgmma`, the tensor cores wait while a warpgroup works out its softmax. Here they are given work in two ways. Each
 // step starts the scores of one tile together with the sums of the tile before, and weighs those scores while the sums
-// still run. And the two warpgroups take turns to start their products, so one's softmax falls beside the other's.
+// still run. And the warpgroups take turns to start their products, so one's softmax falls beside another's.
 
+#include <warpwright/attention/bands.cuh>
+#include <warpwright/attention/loading.cuh>
 #include <warpwright/attention/query.cuh>
+#include <warpwright/attention/rows.cuh>
 #include <warpwright/attention/softmax.cuh>
 #include <warpwright/hopper/accumulator.cuh>
 #include <warpwright/hopper/operand.cuh>
 #include <warpwright/hopper/pipeline.cuh>
 #include <warpwright/ptx/barrier.cuh>
-#include <warpwright/ptx/tma_4d.cuh>
 #include <warpwright/ptx/wgmma/bf16_n128.cuh>
 #include <warpwright/ptx/wgmma/bf16_n128_from_registers.cuh>
 #include <warpwright/ptx/wgmma/bf16_n192_from_registers.cuh>
@@ -73,12 +75,13 @@ __device__ __forceinline__ void to_scores(float (&sums)[COUNT], const Arrays<T>&
   }
 }
 
-// Writes one of a lane's two rows of results.
+// Writes one of a lane's two rows of results, if it `exists`. A query with no key gets zeros. The whole warp calls it.
 template <typename T, int COUNT>
-__device__ __forceinline__ void write_row(const Arrays<T>& arrays, const Sizes& sizes, const Query& query, int row,
-                                          const float (&sums)[COUNT], const Softmax& softmax, float unit) {
+__device__ __forceinline__ void write_row(const Arrays<T>& arrays, const Sizes& sizes, const Query& query, bool exists,
+                                          int row, const float (&sums)[COUNT], const Softmax& softmax, float unit) {
+  const float total = softmax.total[row], share = total == 0 ? 0 : ptx::reciprocal_approx(total);
   T* const line = &arrays.out(query.batch, query.head, query.row, 0);
-  store_row(line, arrays.out.stride[3], sizes.head_size, sums, row, softmax.total[row]);
+  store_row(line, arrays.out.stride[3], exists ? sizes.head_size : 0, sums, row, share);
 }
 
 struct Maps {
@@ -94,7 +97,8 @@ struct Work {
 // SIZE is the head size, rounded up to one for which the kernel is compiled. TMA fills the extra columns with zeros.
 template <typename T, int SIZE>
 struct Kernel {
-  static constexpr int CONSUMER_WARPS = 8, QUERIES = 16 * CONSUMER_WARPS, STAGES = 2;
+  static constexpr int CONSUMERS = SIZE <= 64 ? 2 : 2;  // warpgroups
+  static constexpr int CONSUMER_WARPS = 4 * CONSUMERS, QUERIES = 16 * CONSUMER_WARPS, STAGES = 2;
   static constexpr int KEYS = SIZE <= 128 ? 128 : 64;  // in a tile
   static constexpr int LINES = ceil_div(SIZE, 64);  // of 128 bytes, in one query, key or value
 
@@ -114,9 +118,8 @@ struct Kernel {
   static __device__ __forceinline__ Work work_at(const Arrays<T>& arrays, const Sizes& sizes, int band, int index) {
     const int tiles = ceil_div(sizes.m, QUERIES), all_heads = sizes.batches * sizes.heads;
     if (index >= tiles * all_heads) return {-1};
-    const int first_head = index / (band * tiles) * band, width = min(band, all_heads - first_head);
-    const int place = index - first_head * tiles, head = first_head + place % width;
-    Work work{head / sizes.heads, head % sizes.heads, (tiles - 1 - place / width) * QUERIES, Keys::none()};
+    const Place place = place_in_bands(index, all_heads, tiles, band);
+    Work work{place.head / sizes.heads, place.head % sizes.heads, (tiles - 1 - place.tile) * QUERIES, Keys::none()};
 #pragma unroll 1
     for (int row = work.first_row + lane_id(); row < min(work.first_row + QUERIES, sizes.m); row += WARP_SIZE) {
       work.keys = work.keys | query_at(arrays, sizes, {work.batch, work.head, row}).keys;
@@ -125,16 +128,12 @@ struct Kernel {
     return work;
   }
 
-  // Starts loading ROWS rows of one head, from `row` on. One thread calls it. An axis whose stride is 0 has one place.
+  // Starts loading a tile, which is all that `barrier` waits for. One thread calls it.
   template <int ROWS>
   static __device__ __forceinline__ void load(T* tile, const ptx::TensorMap& map, const Tensor<const T, 4>& array,
                                               int batch, int head, int row, ptx::Mbarrier& barrier) {
     ptx::mbarrier_arrive_expecting(barrier, LINES * ROWS * 128);
-#pragma unroll 1
-    for (int line = 0; line < LINES; ++line) {
-      ptx::tma_load_4d(tile + line * ROWS * 64, map, line * 64, row, array.stride[1] ? head : 0,
-                       array.stride[0] ? batch : 0, barrier);
-    }
+    load_rows<LINES, ROWS>(tile, map, array, batch, head, row, barrier);
   }
 
   // The producer: one warp that finds the block's work and keeps the rings filled. It runs on into the next tile of
@@ -168,16 +167,9 @@ struct Kernel {
         }
         __syncwarp();
         if (unseen <= 0) continue;
-
-        // Their weight is 0, but 0 times NaN is NaN. So their values are overwritten with zeros.
         ptx::mbarrier_wait(shared.landed, mending.parity);
         mending.advance();
-#pragma unroll 1
-        for (int i = lane_id(); i < unseen * 8 * LINES; i += WARP_SIZE) {
-          reinterpret_cast<uint4*>(shared.v[stage].values + i % LINES * KEYS * 64)[i / LINES] = {};
-        }
-        ptx::fence_async_proxy();
-        __syncwarp();  // every lane's zeros are written before the consumers are told
+        clear_rows<LINES, KEYS>(shared.v[stage].values, unseen);
         if (leads) ptx::mbarrier_arrive(shared.v_ring.full[stage]);
       }
 
@@ -220,9 +212,9 @@ struct Kernel {
     ptx::wgmma_commit();
   }
 
-  // Each consumer has a named barrier, at which it waits until the other has started its own products.
+  // Each consumer has a named barrier, at which it waits until the one before it has started its own products.
   static __device__ __forceinline__ void wait_for_turn(int consumer) { ptx::barrier_sync(1 + consumer, 256); }
-  static __device__ __forceinline__ void pass_turn(int consumer) { ptx::barrier_arrive(2 - consumer, 256); }
+  static __device__ __forceinline__ void pass_turn(int consumer) { ptx::barrier_arrive(1 + (consumer + 1) % CONSUMERS, 256); }
 
   // A consumer warp, which has 16 of the queries. Four of them make a warpgroup.
   static __device__ __forceinline__ void consume(Shared& shared, const Arrays<T>& arrays, const Sizes& sizes, int warp) {
@@ -230,7 +222,7 @@ struct Kernel {
     const float scale = arrays.scale.get(), unit = unit_of(scale);
     RingPosition<1> q_position;
     RingPosition<STAGES> position;
-    if (consumer == 1) pass_turn(consumer);  // consumer 0 goes first
+    if (consumer == CONSUMERS - 1) pass_turn(consumer);  // consumer 0 goes first
     for (;; q_position.advance()) {
       // Wait for the next work. The broadcast tells the compiler that the whole warp agrees.
       shared.q_ring.wait_full(q_position);
@@ -306,16 +298,14 @@ struct Kernel {
 
       softmax.finish();
 #pragma unroll
-      for (int i = 0; i < 2; ++i) {
-        if (row_of(i) < sizes.m) write_row(arrays, sizes, queries[i], i, sums.values[0], softmax, unit);
-      }
+      for (int i = 0; i < 2; ++i) write_row(arrays, sizes, queries[i], row_of(i) < sizes.m, i, sums.values[0], softmax, unit);
     }
-    if (consumer == 0) wait_for_turn(consumer);  // the other's last arrival must not outlive the block
+    if (consumer == 0) wait_for_turn(consumer);  // the last arrival must not outlive the block
   }
 };
 
 template <typename T, int SIZE>
-__global__ void __launch_bounds__(384, 1)
+__global__ void __launch_bounds__(128 + 128 * Kernel<T, SIZE>::CONSUMERS, 1)
 attend(const __grid_constant__ Maps maps, const __grid_constant__ Arrays<T> arrays, Sizes sizes, int* counter, int band) {
   using Roles = Kernel<T, SIZE>;
   auto& shared = ptx::dynamic_shared<typename Roles::Shared>();
@@ -331,10 +321,10 @@ attend(const __grid_constant__ Maps maps, const __grid_constant__ Arrays<T> arra
   // Take a role. The first warpgroup needs few registers, and gives the rest to the consumers.
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   if (warp < 4) {
-    ptx::shrink_registers<40>();
+    ptx::shrink_registers<Roles::CONSUMERS == 2 ? 40 : 32>();
     if (warp == 0) Roles::produce(shared, maps, arrays, sizes, counter, band);
   } else {
-    ptx::grow_registers<232>();
+    ptx::grow_registers<Roles::CONSUMERS == 2 ? 232 : 160>();
     Roles::consume(shared, arrays, sizes, warp - 4);
   }
 }

@@ -29,8 +29,9 @@ struct Arrays {
 //   col <= row + length - m
 template <typename T>
 __device__ __forceinline__ Query query_at(const Arrays<T>& arrays, const Sizes& sizes, Query query) {
+  const int64 batch_ = query.batch;
   const int64 row = query.row;
-  const int64 length = convert<int64>(arrays.length(query.batch));
+  const int64 length = convert<int64>(arrays.length(batch_));
   const int64 m = arrays.m.value;
   query.keys = Keys::between(0, row + length - m, sizes.n);
   return query;

@@ -30,8 +30,9 @@ struct Arrays {
 //   first <= col <= row + n - m
 template <typename T>
 __device__ __forceinline__ Query query_at(const Arrays<T>& arrays, const Sizes& sizes, Query query) {
+  const int64 batch_ = query.batch;
   const int64 row = query.row;
-  const int64 first = convert<int64>(arrays.first(query.batch, query.row));
+  const int64 first = convert<int64>(arrays.first(batch_, row));
   const int64 m = arrays.m.value;
   const int64 n = arrays.n.value;
   query.keys = Keys::between(first, row + n - m, sizes.n);

@@ -37,8 +37,10 @@ __device__ __forceinline__ float weight_of(float score, float top, float unit) {
   return ptx::exp2_approx((score - (top == minus_infinity() ? 0 : top)) * (unit * LOG2_E));
 }
 
-// The largest score so far in each of a lane's two rows, and the lane's own share of the sum of their weights.
+// For each of a lane's two rows, a score near the largest so far, and the lane's own share of the sum of the weights.
 struct Softmax {
+  static constexpr float SLACK = 8;  // `top` stays as it is until a weight would pass 2 to this power
+
   float top[2] = {minus_infinity(), minus_infinity()};
   float total[2] = {};
   float fall[2];  // by which the latest tile has scaled all earlier weights down
@@ -46,27 +48,43 @@ struct Softmax {
   // Turns a tile's scores into weights, in place. The whole warp calls it.
   template <int COUNT>
   __device__ __forceinline__ void weigh(float (&scores)[COUNT], float unit) {
+    const float rate = unit * LOG2_E;
+    float offset[2];
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
-      float largest = top[row];
+      float even = top[row], odd = top[row];
 #pragma unroll
-      for (int i = 2 * row; i < COUNT; i += 4) largest = fmaxf(largest, fmaxf(scores[i], scores[i + 1]));
+      for (int i = 2 * row; i < COUNT; i += 4) even = fmaxf(even, scores[i]), odd = fmaxf(odd, scores[i + 1]);
+      float largest = fmaxf(even, odd);
       largest = fmaxf(largest, __shfl_xor_sync(~0u, largest, 1));
       largest = fmaxf(largest, __shfl_xor_sync(~0u, largest, 2));
-      fall[row] = weight_of(top[row], largest, unit);
-      top[row] = largest;
+      const bool rises = (largest - top[row]) * rate > SLACK;
+      fall[row] = rises ? weight_of(top[row], largest, unit) : 1;
+      top[row] = rises ? largest : top[row];
       total[row] *= fall[row];
+      offset[row] = top[row] == minus_infinity() ? 0 : top[row] * rate;
+    }
+
+    // One FMA makes each exponent. The rounding of a large offset would show, so then the top is subtracted first.
+    const bool large[2] = {fabsf(offset[0]) > 256, fabsf(offset[1]) > 256};
+    if (__any_sync(~0u, large[0] || large[1])) {
+#pragma unroll
+      for (int i = 0; i < COUNT; ++i) scores[i] -= large[i / 2 % 2] ? top[i / 2 % 2] : 0;
+#pragma unroll
+      for (int row = 0; row < 2; ++row) offset[row] = large[row] ? 0 : offset[row];
     }
 #pragma unroll
     for (int i = 0; i < COUNT; ++i) {
-      scores[i] = weight_of(scores[i], top[i / 2 % 2], unit);
+      scores[i] = ptx::exp2_approx(fmaf(scores[i], rate, -offset[i / 2 % 2]));
       total[i / 2 % 2] += scores[i];
     }
   }
 
-  // Brings the weighted sums of the earlier tiles to the scale of the latest.
+  // Brings the weighted sums of the earlier tiles to the scale of the latest, which after the first few tiles seldom
+  // changes. The whole warp calls it.
   template <int COUNT>
   __device__ __forceinline__ void rescale(float (&sums)[COUNT]) const {
+    if (!__any_sync(~0u, fall[0] != 1 || fall[1] != 1)) return;
 #pragma unroll
     for (int i = 0; i < COUNT; ++i) sums[i] *= fall[i / 2 % 2];
   }
@@ -80,27 +98,5 @@ struct Softmax {
     }
   }
 };
-
-// Writes this lane's part of one of its two rows, divided by that row's total. A row with no key gets zeros.
-template <typename T, int COUNT>
-__device__ __forceinline__ void store_row(T* line, int64 stride, int size, const float (&sums)[COUNT], int row,
-                                          float total) {
-  const float share = ptx::reciprocal_approx(total);
-  const auto result = [&](int i) { return total == 0 ? 0 : sums[i] * share; };
-  const int left = size - fragment_column(0);  // columns, from this lane's first one on
-  T* place = line + fragment_column(0) * stride;
-  if (stride == 1 && size % 2 == 0 && reinterpret_cast<uint64>(line) % 4 == 0) {
-#pragma unroll
-    for (int i = 2 * row; i < COUNT; i += 4, place += 8) {
-      if (i / 4 * 8 < left) *reinterpret_cast<uint32*>(place) = pack_pair<T>(result(i), result(i + 1));
-    }
-  } else {
-#pragma unroll
-    for (int i = 2 * row; i < COUNT; i += 4, place += 8 * stride) {
-      if (i / 4 * 8 < left) place[0] = convert<T>(result(i));
-      if (i / 4 * 8 + 1 < left) place[stride] = convert<T>(result(i + 1));
-    }
-  }
-}
 
 }  // namespace ww::attention

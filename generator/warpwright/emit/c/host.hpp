@@ -95,6 +95,13 @@ struct Values {
     std::size_t axis = 0;
     return ((index >= 0 && index < shape[axis++]) && ...) ? (*this)(index...) : missing;
   }
+
+  // Adds to such an element, if there is one.
+  template <typename... Index>
+  void add_at(double term, Index... index) {
+    std::size_t axis = 0;
+    if (((index >= 0 && index < shape[axis++]) && ...)) (*this)(index...) += term;
+  }
 };
 
 using Reference = void (*)(std::vector<Values>&, const Problem&);

@@ -97,7 +97,9 @@ def _fill(function: Function, parameter: Parameter, case: Case) -> str:
             return f"i * 7919 % {sizes['n']}"
         case "trsm", "a":  # only a dominant diagonal makes a random triangle well-conditioned
             return f"i % {sizes['n'] + 1} ? {0.5 / sizes['n'] ** 0.5:.3g} * normal : 1.5"
-        case "attention", name if name in (positions := timed.positions(function, sizes)):
+        case "attention_backward", "saved_lse":  # above every score, as a true one is
+            return "8"
+        case "attention" | "attention_backward", name if name in (positions := timed.positions(function, sizes)):
             if np.ptp(positions[name]) == 0:
                 return str(positions[name].max())
             length = timed.document_length(sizes)

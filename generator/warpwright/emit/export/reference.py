@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 from warpwright.emit.project import UsageError
 from warpwright.expr.names import spelling
+from warpwright.expr.printers import to_cuda
 from warpwright.expr.totals import Totals, is_total
 from warpwright.expr.tree import ROW_NUMBER, Kind, Node, named
 from warpwright.model.function import Function
 from warpwright.ops import OPS
+from warpwright.ops.attention.backward.slopes import PAIR_AXES, shares_of
 from warpwright.runtime.dtypes import INDEX_DTYPES
 from warpwright.runtime.signature import Parameter
 
@@ -58,17 +60,21 @@ class Reference:
         for output, result in (pair for pair in results.items() if pair[0] not in of_columns):
             self.nests.setdefault(output.axes, {})[output] = self._without_reductions(result)
 
-        self.score = self._without_reductions(function.results[0]) if OPS[function.op].masks else None
+        self.shares = shares_of(function) if OPS[function.op].is_derived else []
         self.reduced = function.signature.parameters[0].axes[-1]
         axes = [
             *(axis for nest in self.nests for axis in nest),
             *[self.reduced] * bool(self.reductions or self.totals),
-            *"mn" * bool(self.folds or OPS[function.op].masks),
+            *"mn" * bool(self.folds),
         ]
+        axes = [*PAIR_AXES] if OPS[function.op].masks else axes
         self.index = {axis: self._fresh(_INDICES.get(axis, "i")) for axis in dict.fromkeys(axes)}
         self.row_is_leading = function.signature.whole_last and "row" in function.reads
         self._numbers_rows = function.signature.numbered and OPS[function.op].folds
         self._has_axis = {axis for each in function.having("operand", "output") for axis in each.axes}
+
+    def cpp(self, node: Node) -> str:
+        return to_cuda(self._without_reductions(node), "double")
 
     def scope(self, nodes: Sequence[Node]) -> Scope:
         values, read = self._formula.needed_by(nodes)

@@ -21,6 +21,7 @@ LOOSER = " (less precise)"
 UNLISTED = "not in the spec"
 
 _GROUPS = ("", "large", "medium", "skinny", "unaligned", UNLISTED)
+_COMPUTE_BOUND = ("gemm", "dual_gemm", "conv2d", "trsm", "attention", "attention_backward")
 _MANY_SHAPES = 8  # a product with more is summed up by size
 
 
@@ -61,7 +62,7 @@ class Timed:
     @property
     def unit(self) -> str:
         """What the op's speed is usually given in."""
-        return "TFLOP/s" if self.function.op in ("gemm", "dual_gemm", "conv2d", "trsm", "attention") else "GB/s"
+        return "TFLOP/s" if self.function.op in _COMPUTE_BOUND else "GB/s"
 
     @property
     def rate(self) -> float:

@@ -1,6 +1,7 @@
 """The libraries that each op is checked against and races."""
 
 from warpwright.measure.vendors.attention import AttentionVendor
+from warpwright.measure.vendors.attention_backward import BackwardVendor
 from warpwright.measure.vendors.base import Vendor
 from warpwright.measure.vendors.conv2d import Conv2dVendor
 from warpwright.measure.vendors.gemm import GemmVendor
@@ -20,4 +21,5 @@ VENDORS: dict[str, Vendor] = {
     "spmv": SpmvVendor(),
     "trsm": TrsmVendor(),
     "attention": AttentionVendor(),
+    "attention_backward": BackwardVendor(),
 }

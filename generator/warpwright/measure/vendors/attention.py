@@ -9,7 +9,6 @@ import numpy as np
 
 from warpwright import runtime
 from warpwright.expr.bounds import bounds_of
-from warpwright.expr.printers import to_text
 from warpwright.expr.tree import Node
 from warpwright.measure.compare import compare
 from warpwright.measure.timing import Contender
@@ -28,7 +27,7 @@ from warpwright.runtime.problem import Problem
 Tensors = Mapping[str, Any]  # a call's arguments, as PyTorch's tensors and as numbers
 Routine = Callable[[Tensors], Any]
 
-_SAMPLED = 16  # queries of a timed result that are compared with float64
+SAMPLED = 16  # queries of a timed result that are compared with float64
 _BACK_ENDS = {"cuDNN": "CUDNN_ATTENTION", "flash": "FLASH_ATTENTION"}
 
 
@@ -60,28 +59,38 @@ class AttentionVendor(Vendor):
         """A head's scores may not fit in memory, and a smaller call has another mask. So this takes a few queries."""
         if not pytorch.installed():
             raise Unavailable("timing attention takes PyTorch, which has its rivals.")
-        poison(trial.outputs(0)[0])
+        for output in trial.outputs(0):
+            poison(output)
         call()
-        arguments = pytorch.as_tensors(trial.sets[0] | {"out": trial.outputs(0)[0]})
-        if arguments["out"].isnan().any():
+        arguments = pytorch.as_tensors(trial.sets[0] | {"out": trial.outputs(0)})
+        if any(each.isnan().any() for each in arguments["out"]):
             return "some of the result is NaN, or was never written"
-        return wrong_query(trial.function, trial.case.sizes, arguments, tolerance)
+        return self.wrong(trial.function, trial.case.sizes, arguments, tolerance)
+
+    def wrong(self, function: Function, sizes: Sizes, arguments: Tensors, tolerance: Tolerance) -> str | None:
+        """`out` among the arguments has all the results."""
+        return wrong_query(function, sizes, {**arguments, "out": arguments["out"][0]}, tolerance)
+
+    def timed(self, function: Function, arguments: Tensors, prepare: Callable[[Tensors], Routine]) -> Callable[[], Any]:
+        """A rival's call on one set of arguments, given what makes its forward pass."""
+        return functools.partial(prepare(arguments), arguments)
 
     def rivals(self, trial: Trial, names: Sequence[str] | None) -> list[Rival]:
         function, sizes, sets = trial.function, trial.case.sizes, list(map(pytorch.as_tensors, trial.sets))
 
-        def rival(name: str, routines: Sequence[Routine]) -> Rival:
+        def rival(name: str, prepare: Callable[[Tensors], Routine]) -> Rival:
+            calls = [self.timed(function, each, prepare) for each in sets]
             results: dict[int, Any] = {}  # if they were freed, every call would write to one place, which stays in L2
-            return Rival(Contender(name, lambda i: results.update({i: routines[i](sets[i])}), uses_torch=True))
+            return Rival(Contender(name, lambda i: results.update({i: calls[i]()}), uses_torch=True))
 
         def flex() -> Rival:
             from torch.nn.attention.flex_attention import flex_attention
 
             compiled = pytorch.compiled(flex_attention)
-            return rival("FlexAttention", [flexible(function, sizes, each, compiled) for each in sets])
+            return rival("FlexAttention", lambda arguments: flexible(function, sizes, arguments, compiled))
 
         def library(name: str, causal: bool) -> Rival:
-            return rival(name, [functools.partial(by_library, causal=causal, back_end=_BACK_ENDS[name])] * len(sets))
+            return rival(name, lambda _: functools.partial(by_library, causal=causal, back_end=_BACK_ENDS[name]))
 
         causal = library_mask(function, sizes)
         libraries = {} if causal is None else {name: functools.partial(library, name, causal) for name in _BACK_ENDS}
@@ -109,7 +118,7 @@ def wrong_query(function: Function, sizes: Sizes, arguments: Tensors, tolerance:
 
     scores_at = at_places(function, function.formula.result, sizes, arguments)
     q, k, v, out = (arguments[name] for name in ("q", "k", "v", "out"))
-    for index in np.unique(np.linspace(0, q.shape[:3].numel() - 1, _SAMPLED).astype(int)):
+    for index in np.unique(np.linspace(0, q.shape[:3].numel() - 1, SAMPLED).astype(int)):
         batch, head, row = place = tuple(map(int, np.unravel_index(index, q.shape[:3])))
         kv_head, indices = head * sizes["kv_heads"] // sizes["heads"], torch.tensor(place, device=q.device)
         acc = k[batch, kv_head].double() @ q[place].double() * sizes["head_size"] ** -0.5
@@ -123,7 +132,7 @@ def wrong_query(function: Function, sizes: Sizes, arguments: Tensors, tolerance:
 def library_mask(function: Function, sizes: Sizes) -> bool | None:
     """Whether the timed call is causal, or else unmasked. It is None if the libraries have no such score or mask."""
     bounds, dense = bounds_of(function.formula), sizes["batch"] * sizes["heads"] * sizes["m"] * sizes["n"]
-    if to_text(function.formula.unmasked) != "acc" or bounds.rest or bounds.first:
+    if not function.formula.is_just("acc") or bounds.rest or bounds.first:
         return None
     last = timed.limit(function, sizes, bounds.last)
     if bounds.last and last is None:
@@ -148,7 +157,7 @@ def flexible(function: Function, sizes: Sizes, arguments: Tensors, flex_attentio
 
     formula = function.formula
     options: dict[str, Any] = {"enable_gqa": sizes["heads"] != sizes["kv_heads"]}
-    if to_text(formula.unmasked) != "acc":
+    if not formula.is_just("acc"):
         score = at_places(function, formula.unmasked, sizes, arguments)
         options["score_mod"] = lambda acc, batch, head, row, col: score(batch, head, row, col, acc)
     if formula.mask:

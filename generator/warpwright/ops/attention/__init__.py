@@ -2,15 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from warpwright.expr.names import spelling
-from warpwright.expr.tree import Axes, Kind
-from warpwright.model.function import Function, Resources, Tolerance
+from warpwright.expr.tree import Axes, Kind, Node
+from warpwright.model.function import Algorithm, Function, Resources, Tolerance
 from warpwright.ops import drawing
 from warpwright.ops.attention import timed
 from warpwright.ops.attention.common import LARGEST_HEAD
@@ -42,13 +42,13 @@ class Attention(Op):
     """`f(q, k, v, scale=None)`, on arrays of [batch, heads, length, head size]. k and v may have fewer heads than q."""
 
     name = "attention"
-    operands = (
+    operands: ClassVar[tuple[Parameter, ...]] = (
         Parameter("q", "operand", ("batch", "heads", "m", "head_size")),
         Parameter("k", "operand", ("batch", "kv_heads", "n", "head_size")),
         Parameter("v", "operand", ("batch", "kv_heads", "n", "head_size")),
     )
     own_scalars: ClassVar = {"scale": ("rt.inverse_root(q)", "By default, 1 over the square root of the head size.")}
-    further_names = ("lse", "multiply")
+    further_names: ClassVar[tuple[str, ...]] = ("lse", "multiply")
     output_axes = operands[0].axes
     summed_axes = ("head_size",)
     size_names = ("batch", "heads", "kv_heads", "m", "n", "head_size")
@@ -57,12 +57,15 @@ class Attention(Op):
     formula_names: ClassVar = {"acc": Kind.REAL} | dict.fromkeys(("row", "col", "head", "batch"), Kind.INTEGER)
     masks = True
     dtypes = ("bf16", "f16")
-    algorithms = (Naive, Tiled, Mma, Wgmma, Overlapped)
+    algorithms: ClassVar[Sequence[type[Algorithm]]] = (Naive, Tiled, Mma, Wgmma, Overlapped)
     default_shapes = ((4, 32, 8, 4096, 4096, 128),)
     plain_tile = (16, 32)
 
+    def parameters(self, declared: Sequence[Parameter], lse: bool) -> list[Parameter]:
+        return [*declared, *[Parameter("lse", "output", self.output_axes[:-1], "f32")] * lse]
+
     def signature(self, function: Function) -> Signature:
-        return super().signature(function)._replace(batch_axes=0, sizes=_sizes)
+        return super().signature(function)._replace(batch_axes=0, interleaves=True, sizes=_sizes)
 
     def axes_of(self, parameter: Parameter) -> Axes:
         by_rows = Axes.ROWS if set(parameter.axes) - {"n"} else Axes.NONE
@@ -86,10 +89,9 @@ class Attention(Op):
         lines += [f"{spelling(each.name)} = {spelling(each.name)}{aligned(each.axes)}" for each in arrays]
         return ["multiply: rt.references.Operation = rt.references.head_products"], lines
 
-    def reference_result(self, output: Parameter, expression: str) -> str:
-        if output.name == "lse":
-            return f"rt.references.log_sum_exp({expression}, acc)"
-        return f"rt.references.weighted_values({expression}, acc, v)"
+    def reference_ending(self, function: Function, shown: Callable[[Node], str]) -> list[str]:
+        results = ["rt.references.weighted_values(_scores, acc, v)", "rt.references.log_sum_exp(_scores, acc)"]
+        return [f"_scores = {shown(function.results[0])}", f"return {', '.join(results[: len(function.results)])}"]
 
     def cases(self, function: Function, resources: Resources, layout: str, sm_count: int) -> Iterator[Case]:
         queries, keys = resources.tile[:2]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
 from warpwright.model.function import Algorithm, Target
-from warpwright.model.plan import Kernel, Like, Procedure, Value, int32_members, maximum, minimum, select
+from warpwright.model.plan import Kernel, Like, Procedure, Value, int32_members, maximum, minimum, named, select
 from warpwright.model.planner import Planner
 from warpwright.ops import packing
 from warpwright.ops.attention.formulas import LONGEST, Formulas
@@ -18,6 +18,7 @@ LARGEST_HEAD = 256
 HEAD_SIZES = (64, 96, 128, 192, LARGEST_HEAD)  # for which the fast kernels are compiled. Others are padded with zeros
 LINE = 64  # elements in a swizzled line of shared memory
 SMALL_HEAD = 128  # larger ones leave registers and shared memory for only a smaller tile
+L2_SHARE = named("L2_SHARE", 2, "the passing tiles of the heads that run together fill at most 1 / this of L2")
 
 
 class Problem(NamedTuple):
@@ -93,9 +94,9 @@ def _padded_size() -> Procedure:
     return p.procedure()
 
 
-def align_operands(p: Planner) -> None:
-    """Replaces q, k and v with arrays whose rows are whole chunks of 16 bytes."""
-    for name in "qkv":
+def align(p: Planner, *operands: str) -> None:
+    """Replaces these with arrays whose rows are whole chunks of 16 bytes."""
+    for name in operands:
         p.assign(p[name], p.call(_aligned_heads(), p[name]))
 
 

@@ -20,17 +20,17 @@ from warpwright.runtime.signature import Parameter
 INDICES = {"batch": "batch", "heads": "head", "m": "row", "n": "col"}  # of each axis of the scores
 LONGEST = 2**27  # of the queries and the keys of a head, so that a sum of up to 15 positions fits in 32 bits
 # What the template declares where a user's names are also in scope.
-_TAKEN = {"arrays", "query", "sizes", "functions", "as_divisor"}
+_TAKEN = {"arrays", "query", "sizes", "functions", "as_divisor", "d_score", "sums"}
 
 
 class Scope(NamedTuple):
     """What must be defined before some expressions can be worked out."""
 
-    indices: list[str]
     loads: list[Parameter]
-    tables: list[Parameter]
     values: list[tuple[str, Node]]
-    uses_math: bool
+    indices: Sequence[str] = ()
+    tables: Sequence[Parameter] = ()
+    uses_math: bool = False
 
 
 def _call(name: str, operand: Node) -> Node:
@@ -48,8 +48,8 @@ class Formulas:
         self.score = promote(formula.unmasked, Kind.REAL)
         if self.rest:
             self.score = replace(formula.result, operands=(self.rest, *formula.result.operands[1:]))
-        self.is_plain = (self.score.op, self.score.value) == ("name", "acc")
-        self.loads_by_key = bool(self.scope([self.score], by_key=True).loads)
+        self.is_plain = formula.is_just("acc") and not self.rest
+        self.loads_by_key = bool(self.scopes([self.score], ["n"])[1].loads)
         self.has_lse = len(function.results) > 1
         self._index_counts: dict[object, float] = {"row": 1, "col": 1} | {each.name: 1 for each in function.supplied}
         for name, node in formula.values:
@@ -73,7 +73,7 @@ class Formulas:
             return f"SizedTensor<{cpp_type(parameter)}, {len(parameter.axes)}>"
         return f"Tensor<{'const ' * (parameter.role != 'output')}{cpp_type(parameter)}, {len(parameter.axes)}>"
 
-    def arrays(self, p: Planner) -> Value:
+    def arrays(self, p: Planner, *further: Value) -> Value:
         """The struct `Arrays<T>`. A table has no batch or row of its own, so its first two strides are 0."""
         require_short_tables(p, self._function)
 
@@ -84,26 +84,37 @@ class Formulas:
             sizes = (argument("int64", view.shape(axis)) for axis in axes)
             return argument("aggregate", argument("tensor", view.permuted(-1, -1, *axes)), *sizes)
 
-        return p.let("arrays", argument("aggregate", *(passed(each, p[each.name]) for each in self.members)))
+        members = (passed(each, p[each.name]) for each in self.members)
+        return p.let("arrays", argument("aggregate", *members, *further))
 
-    def scope(self, nodes: Sequence[Node], by_key: bool = False) -> Scope:
-        """What is the same for every key, or else what is not."""
+    def scopes(self, nodes: Sequence[Node], inner: Sequence[str] = ()) -> tuple[Scope, Scope]:
+        """What is the same all along the `inner` axes of the scores, and what is not."""
         function = self._function
         values, read = function.formula.needed_by(nodes)
         parts = function.formula.nodes(nodes)
-        values = [(name, node) for name, node in values if varies(node) == by_key]
-        loads = [each for each in function.read_inputs if each.name in read and ("n" in each.axes) == by_key]
-        if by_key:
-            return Scope([], loads, [], values, uses_math=False)
+        loads = [each for each in function.read_inputs if each.name in read]
+        changing = {
+            "acc",
+            *(INDICES[axis] for axis in inner),
+            *(each.name for each in loads if {*each.axes} & {*inner}),
+        }
+        for name, node in values:
+            changing |= {name} if node.names() & changing else set()
+        read |= {INDICES[axis] for each in loads for axis in each.axes}
+        indices = [name for name in ("batch", "head", "row") if name in read - changing]
         tables = [each for each in function.subscripted if any(part.value == each.name for part in parts)]
-        indices: list[str] = [name for name in ("batch", "head", "row") if name in read]
-        return Scope(indices, loads, tables, values, any(map(uses_math, parts)))
+
+        def part(changes: bool) -> tuple[list[Parameter], list[tuple[str, Node]]]:
+            own = [each for each in loads if (each.name in changing) == changes]
+            return own, [pair for pair in values if (pair[0] in changing) == changes]
+
+        return Scope(*part(False), indices, tables, any(map(uses_math, parts))), Scope(*part(True))
 
     def load(self, parameter: Parameter) -> str:
         array = f"arrays.{self.name(parameter.name)}"
         if parameter.role == "scalar":
             return f"{array}.value" if parameter in self._function.supplied else f"{array}.get()"
-        place = ", ".join("col" if axis == "n" else f"query.{INDICES[axis]}" for axis in parameter.axes)
+        place = ", ".join(spelling(INDICES[axis]) for axis in parameter.axes)
         element = f"convert<{value_type(parameter, 'float')}>({array}({place}))"
         return f"{array}.data ? {element} : {absent(parameter, 'float')}" if parameter.optional else element
 
@@ -113,7 +124,7 @@ class Formulas:
     def _in_kernel(self, node: Node) -> Node:
         """With the kernel's names. A divisor that every key shares is inverted once, and a distance takes 32 bits."""
         operands = tuple(map(self._in_kernel, node.operands))
-        if node.op == "/" and varies(node) and not varies(operands[1]):
+        if node.op == "/" and (varies(node) or operands[0].is_number(1)) and not varies(operands[1]):
             operands = operands[0], _call("as_divisor", operands[1])
         if node.op == "promote" and node.operands[0].kind == Kind.INTEGER and self._indices_in(node.operands[0]) < 16:
             operands = (_call("int", operands[0]),)

@@ -13,7 +13,7 @@ from warpwright.ops.attention.common import (
     HEAD_SIZES,
     SMALL_HEAD,
     AttentionAlgorithm,
-    align_operands,
+    align,
     by_size,
     padded_size,
     tile_bytes,
@@ -28,7 +28,7 @@ _MMA_ROWS = 16
 _QUERY_BYTES = 20  # of the struct Query
 _MOST_PARTS = 64
 _JOIN_WARPS = 8
-_MMA_RATE = named(
+MMA_RATE = named(
     "MMA_RATE", 6.4e5, "pairs of a query and a key, times the head size, that an SM takes in a microsecond"
 )
 _LONE_WARP_RATE = named("LONE_WARP_RATE", 3.2e5, "as MMA_RATE, for blocks of one warp, which share no keys")
@@ -78,7 +78,7 @@ class Mma(AttentionAlgorithm):
 
     def plan(self, p: Planner, target: Target) -> None:
         sizes, sm_count = self.problem(p), p.device("sm_count")
-        align_operands(p)
+        align(p, "q", "k", "v")
         size, threads = padded_size(p, sizes), self.warps * WARP
         height, width = p.let("height", by_size(size, self.queries_at)), p.let("width", by_size(size, self.keys_at))
         shared = p.let("shared", by_size(size, self._shared_bytes))
@@ -90,7 +90,7 @@ class Mma(AttentionAlgorithm):
         parts = p.let("parts", maximum(1, wanted))
         pairs = p.let("pairs", ceil_div(tiles * parts, sm_count) * height * ceil_div(sizes.n, parts))
         reading = p.let("reading", 4 * kv_heads * sizes.n * sizes.head_size / p.device("bandwidth"))
-        rate = _MMA_RATE if self.warps > 1 else _LONE_WARP_RATE
+        rate = MMA_RATE if self.warps > 1 else _LONE_WARP_RATE
         p.spend(LAUNCH * select(parts > 1, 2, 1) + maximum(pairs * size / rate, reading))
 
         partials = p.scratch("partials", "f32", select(parts > 1, parts, 0), sizes.queries, sizes.head_size + 2)

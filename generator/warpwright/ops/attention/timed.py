@@ -22,7 +22,8 @@ class ModelCase(Case):
     """Its operands lie as [batch, length, heads, head size], as a model's projections leave them."""
 
     def order(self, name: str, rank: int) -> list[int]:
-        return [0, 2, 1, 3] if name in ("q", "k", "v", "out") else super().order(name, rank)
+        has_heads = name.rpartition("_")[2] in ("q", "k", "v", "out") and rank == 4
+        return [0, 2, 1, 3] if has_heads else super().order(name, rank)
 
 
 def positions(function: Function, sizes: Sizes) -> dict[str, Values]:

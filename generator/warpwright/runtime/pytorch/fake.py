@@ -30,10 +30,10 @@ def fake_results(signature: Signature, call: Call[Any]) -> Any:
     given = [tuple(value.shape) if isinstance(value, torch.Tensor) else None for value in call.values]
     settings = {each.name: each.checked(value) for each, value in zip(signature.options, call.options, strict=True)}
     shapes = _SymbolicShapes(signature, [_axis_last(first.shape, call.axis)] if signature.axis else given, settings)
-    dtype, inner = call_dtype(signature, numpy_dtype(first.dtype)), followed(signature, first.shape, first.stride())
-    results = []
+    dtype, results = call_dtype(signature, numpy_dtype(first.dtype)), []
     for output in signature.parameters[len(given) :]:
         shape, element = shapes.of(output), torch_dtype(DTYPES[resolve(output.dtype, dtype)].numpy)
+        inner = followed(signature, output, first.shape, first.stride())
         results.append(first.new_empty_strided(shape, dense_strides(shape, inner), dtype=element))
     return results[0] if len(results) == 1 else tuple(results)
 

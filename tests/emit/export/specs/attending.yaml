@@ -8,6 +8,7 @@ inputs:
 mask: first - n // 2 <= col and keep
 score: acc + relative[head, clamp(col - row, -3, 3) + 3] + batch
 lse: true
+gradients: true
 variants:
   naive: {algorithm: naive}
   mma: {algorithm: mma, warps: 1, warp_queries: 16}
