@@ -25,4 +25,6 @@ warpwright profile sgemm hgemm --shape 4096x4096x4096
 python3 benchmarks/split_accuracy.py
 python3 benchmarks/host_time.py
 python3 benchmarks/gradients.py
-python3 examples/llama_block.py --time --tokens 4096 16 --results site/results
+python3 benchmarks/models.py
+python3 benchmarks/loss_curves.py
+python3 benchmarks/batch_invariance.py

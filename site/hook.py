@@ -19,6 +19,7 @@ from manual.drawings.canvas import figure
 from manual.evidence import Evidence
 from manual.figures import Figures
 from manual.sources import Sources
+from manual.training import Training
 from manual.untuned import untuned
 from warpwright.measure.report import document
 from warpwright.measure.report.record import Record
@@ -54,7 +55,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     macros["untuned"] = lambda: untuned(record)
     macros["trial"] = Figures(Record(results, manual.trials().functions)).step
     macros["trial_spec"] = Sources(manual.trials()).spec
-    for source in (Figures(record), Evidence(record), Charts(record), Sources(project)):
+    for source in (Figures(record), Evidence(record), Charts(record), Training(record), Sources(project)):
         macros |= {name: method for name, method in inspect.getmembers(source) if not name.startswith("_")}
     _JINJA.globals.update(macros)
     return files

@@ -103,6 +103,7 @@ nav:
           - Calling a function: calling.md
           - Gradients: gradients.md
           - PyTorch and other libraries: pytorch.md
+          - Training models: models.md
           - C, C++ and lessons: export.md
           - Tuning: tuning.md
           - Profiling: profiling.md

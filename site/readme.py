@@ -7,6 +7,7 @@ from pathlib import Path
 import manual
 from manual.figures import Figures, not_measured
 from manual.markup import paragraphs
+from manual.training import Training
 from manual.untuned import untuned
 from warpwright.measure.report import charts
 from warpwright.measure.report.record import Record, Timed
@@ -14,6 +15,7 @@ from warpwright.measure.report.record import Record, Timed
 CHART = "site/ladder.svg"
 
 _BLOCK = re.compile(r"(?<=<!-- figures: `make readme` writes these -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
+_LEAD = re.compile(r"(?<=<!-- training: `make readme` writes this -->\n).*(?=<!-- end of training -->)", re.DOTALL)
 _HEADLINES = (
     *("matmul_bf16", "linear_gelu", "linear_silu_residual", "swiglu", "matmul_fp8", "sgemm_split", "sgemm"),
     *("softmax", "conv2d", "spmv", "trsm"),
@@ -41,6 +43,7 @@ def refreshed(readme: str, record: Record) -> str:
             figures.summary(*_HEADLINES),
             f"![The speed of each rung of the GEMM ladders]({CHART})" if ladders(record) else "",
         )
+    readme = _LEAD.sub(lambda _: f"\n{Training(record).training_summary()}\n\n", readme)
     return _BLOCK.sub(lambda _: f"\n{block}\n\n", readme)
 
 

@@ -9,6 +9,9 @@ _require(2)
 
 from .adamw import adamw  # noqa: E402
 from .adamw_backward import adamw_backward  # noqa: E402
+from .add_layernorm import add_layernorm  # noqa: E402
+from .add_layernorm_backward import add_layernorm_backward  # noqa: E402
+from .add_layernorm_backward_frozen import add_layernorm_backward_frozen  # noqa: E402
 from .add_ratio import add_ratio  # noqa: E402
 from .add_ratio_backward import add_ratio_backward  # noqa: E402
 from .add_rmsnorm import add_rmsnorm  # noqa: E402
@@ -53,7 +56,10 @@ from .geglu_backward import geglu_backward  # noqa: E402
 from .geglu_saving import geglu_saving  # noqa: E402
 from .gelu import gelu  # noqa: E402
 from .gelu_backward import gelu_backward  # noqa: E402
+from .gelu_gradient import gelu_gradient  # noqa: E402
 from .gemv_bf16 import gemv_bf16  # noqa: E402
+from .glu_gradients import glu_gradients  # noqa: E402
+from .glu_hidden import glu_hidden  # noqa: E402
 from .hgemm import hgemm  # noqa: E402
 from .layernorm import layernorm  # noqa: E402
 from .layernorm_backward import layernorm_backward  # noqa: E402
@@ -65,6 +71,7 @@ from .linear_gelu_saving import linear_gelu_saving  # noqa: E402
 from .linear_logsumexp import linear_logsumexp  # noqa: E402
 from .linear_logsumexp_backward import linear_logsumexp_backward  # noqa: E402
 from .linear_logsumexp_saving import linear_logsumexp_saving  # noqa: E402
+from .linear_residual import linear_residual  # noqa: E402
 from .linear_silu_residual import linear_silu_residual  # noqa: E402
 from .linear_silu_residual_backward import linear_silu_residual_backward  # noqa: E402
 from .linear_silu_residual_backward_frozen import linear_silu_residual_backward_frozen  # noqa: E402
@@ -99,8 +106,16 @@ from .sgemv_backward_frozen import sgemv_backward_frozen  # noqa: E402
 from .softcap_attention import softcap_attention  # noqa: E402
 from .softcap_attention_backward import softcap_attention_backward  # noqa: E402
 from .softcap_attention_saving import softcap_attention_saving  # noqa: E402
+from .softcap_softmax_loss import softcap_softmax_loss  # noqa: E402
+from .softcap_span_attention import softcap_span_attention  # noqa: E402
+from .softcap_span_attention_backward import softcap_span_attention_backward  # noqa: E402
+from .softcap_span_attention_saving import softcap_span_attention_saving  # noqa: E402
 from .softmax import softmax  # noqa: E402
 from .softmax_backward import softmax_backward  # noqa: E402
+from .softmax_loss import softmax_loss  # noqa: E402
+from .span_attention import span_attention  # noqa: E402
+from .span_attention_backward import span_attention_backward  # noqa: E402
+from .span_attention_saving import span_attention_saving  # noqa: E402
 from .spmv import spmv  # noqa: E402
 from .swiglu import swiglu  # noqa: E402
 from .swiglu_backward import swiglu_backward  # noqa: E402
@@ -122,6 +137,23 @@ rt.Backward(
                 "d_updated": "d:updated", "d_average": "d:average", "d_average_square": "d:average_square",
             },
             gives={"x": "d_x", "grad": "d_grad", "exp_avg": "d_exp_avg", "exp_avg_sq": "d_exp_avg_sq"},
+        ),
+    ],
+)
+
+rt.Backward(
+    add_layernorm,
+    of=["x", "residual", "weight", "bias"],
+    passes=[
+        rt.Pass(
+            add_layernorm_backward,
+            reads={"x": "h", "weight": "weight", "eps": "eps", "d_y": "d:y", "d_h": "d:h"},
+            gives={"x": "d_x", "residual": "d_x", "weight": "d_weight", "bias": "d_bias"},
+        ),
+        rt.Pass(
+            add_layernorm_backward_frozen,
+            reads={"x": "h", "weight": "weight", "eps": "eps", "d_y": "d:y", "d_h": "d:h"},
+            gives={"x": "d_x", "residual": "d_x"},
         ),
     ],
 )
@@ -503,9 +535,41 @@ rt.Backward(
 )
 
 rt.Backward(
+    softcap_span_attention,
+    of=["q", "k", "v"],
+    passes=[
+        rt.Pass(
+            softcap_span_attention_backward,
+            reads={
+                "q": "q", "k": "k", "v": "v", "scale": "scale", "first": "first", "last": "last", "cap": "cap",
+                "saved_out": "out", "saved_lse": "lse", "d_out": "d:out",
+            },
+            gives={"q": "d_q", "k": "d_k", "v": "d_v"},
+        ),
+    ],
+    saving=softcap_span_attention_saving,
+)
+
+rt.Backward(
     softmax,
     of=["x"],
     passes=[rt.Pass(softmax_backward, reads={"x": "x", "d_out": "d:out"}, gives={"x": "d_x"})],
+)
+
+rt.Backward(
+    span_attention,
+    of=["q", "k", "v"],
+    passes=[
+        rt.Pass(
+            span_attention_backward,
+            reads={
+                "q": "q", "k": "k", "v": "v", "scale": "scale", "first": "first", "last": "last", "saved_out": "out",
+                "saved_lse": "lse", "d_out": "d:out",
+            },
+            gives={"q": "d_q", "k": "d_k", "v": "d_v"},
+        ),
+    ],
+    saving=span_attention_saving,
 )
 
 rt.Backward(
@@ -542,6 +606,9 @@ __all__ = [
     "Handle",
     "adamw",
     "adamw_backward",
+    "add_layernorm",
+    "add_layernorm_backward",
+    "add_layernorm_backward_frozen",
     "add_ratio",
     "add_ratio_backward",
     "add_rmsnorm",
@@ -586,7 +653,10 @@ __all__ = [
     "geglu_saving",
     "gelu",
     "gelu_backward",
+    "gelu_gradient",
     "gemv_bf16",
+    "glu_gradients",
+    "glu_hidden",
     "hgemm",
     "layernorm",
     "layernorm_backward",
@@ -598,6 +668,7 @@ __all__ = [
     "linear_logsumexp",
     "linear_logsumexp_backward",
     "linear_logsumexp_saving",
+    "linear_residual",
     "linear_silu_residual",
     "linear_silu_residual_backward",
     "linear_silu_residual_backward_frozen",
@@ -632,8 +703,16 @@ __all__ = [
     "softcap_attention",
     "softcap_attention_backward",
     "softcap_attention_saving",
+    "softcap_softmax_loss",
+    "softcap_span_attention",
+    "softcap_span_attention_backward",
+    "softcap_span_attention_saving",
     "softmax",
     "softmax_backward",
+    "softmax_loss",
+    "span_attention",
+    "span_attention_backward",
+    "span_attention_saving",
     "spmv",
     "swiglu",
     "swiglu_backward",

@@ -201,9 +201,9 @@ _SIGNATURE = rt.Signature(
     autocast="wide",
 )
 _VARIANTS = [
-    rt.Variant("registers", _plan_registers),
-    rt.Variant("block", _plan_block),
-    rt.Variant("online", _plan_online),
+    rt.Variant("registers", _plan_registers, order=rt.Order("registers", rank=5, by_packs=True)),
+    rt.Variant("block", _plan_block, order=rt.Order("block", rank=4, by_packs=True)),
+    rt.Variant("online", _plan_online, order=rt.Order("online", rank=3, by_packs=True)),
 ]
 
 

@@ -350,15 +350,15 @@ _SIGNATURE = rt.Signature(
     interleaves=True,
 )
 _VARIANTS = [
-    rt.Variant("naive", _plan_naive),
-    rt.Variant("tiled", _plan_tiled),
+    rt.Variant("naive", _plan_naive, order=rt.Order("naive", rank=0)),
+    rt.Variant("tiled", _plan_tiled, order=rt.Order("tiled", rank=1)),
     rt.Variant("mma", _plan_mma),
-    rt.Variant("wgmma", _plan_wgmma, capabilities=(90,)),
-    rt.Variant("overlapped", _plan_overlapped, capabilities=(90,)),
-    rt.Variant("auto_naive", _plan_naive_2),
+    rt.Variant("wgmma", _plan_wgmma, capabilities=(90,), order=rt.Order("wgmma", rank=2)),
+    rt.Variant("overlapped", _plan_overlapped, capabilities=(90,), order=rt.Order("overlapped", rank=3)),
+    rt.Variant("auto_naive", _plan_naive_2, order=rt.Order("auto_naive", rank=0)),
     rt.Variant("auto_mma", _plan_mma_2),
     rt.Variant("auto_decode", _plan_mma_3),
-    rt.Variant("auto_overlapped", _plan_overlapped_2, capabilities=(90,)),
+    rt.Variant("auto_overlapped", _plan_overlapped_2, capabilities=(90,), order=rt.Order("auto_overlapped", rank=3)),
 ]
 
 

@@ -426,19 +426,25 @@ _AUTO_PINGPONG_KERNELS = rt.Table(
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(176, 128, 64, True, 136, 5, 32), True, 128, 176, 136, 64, 5, 32, 384, 232448),
 )
 _VARIANTS = [
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_mma", _plan_mma, candidates=_AUTO_MMA * _SPLITS),
-    rt.Variant("auto_mma_small", _plan_mma, candidates=_AUTO_MMA_SMALL * _SPLITS),
-    rt.Variant("auto_mma_few_rows", _plan_mma, candidates=_AUTO_MMA_FEW_ROWS * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant("auto_mma", _plan_mma, order=rt.Order("mma by 32", rank=8), candidates=_AUTO_MMA * _SPLITS),
+    rt.Variant("auto_mma_small", _plan_mma, order=rt.Order("mma by 64", rank=8), candidates=_AUTO_MMA_SMALL * _SPLITS),
+    rt.Variant(
+        "auto_mma_few_rows", _plan_mma, order=rt.Order("mma by 64", rank=8), candidates=_AUTO_MMA_FEW_ROWS * _SPLITS,
+    ),
     rt.Variant(
         "auto_wgmma",
         _plan_hopper,
         capabilities=(90,),
+        order=rt.Order("wgmma", rank=10),
         candidates=_AUTO_WGMMA * _AUTO_WGMMA_KERNELS * _ARRANGEMENTS
         + _AUTO_WGMMA * _AUTO_WGMMA_KERNELS_2 * _ARRANGEMENTS_2,
     ),
     rt.Variant(
-        "auto_pingpong", _plan_hopper, capabilities=(90,),
+        "auto_pingpong", _plan_hopper, capabilities=(90,), order=rt.Order("wgmma", rank=11),
         candidates=_AUTO_PINGPONG * _AUTO_PINGPONG_KERNELS * _ARRANGEMENTS_2,
     ),
 ]

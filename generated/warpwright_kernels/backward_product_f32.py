@@ -184,12 +184,29 @@ _AUTO_F32_FEW_ROWS = rt.Table(
     (_GEMM_AUTO_F32_FEW_ROWS_KERNEL, _REDUCE_AUTO_F32_FEW_ROWS_KERNEL, 16, 128, 32, 3, 128, 58368, 4, 0.7575),
 )
 _VARIANTS = [
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_f32_large", _plan_multistage, candidates=_AUTO_F32_LARGE * _SPLITS),
-    rt.Variant("auto_f32", _plan_multistage, candidates=_AUTO_F32 * _SPLITS),
-    rt.Variant("auto_f32_medium", _plan_multistage, candidates=_AUTO_F32_MEDIUM * _SPLITS),
-    rt.Variant("auto_f32_small", _plan_multistage, candidates=_AUTO_F32_SMALL * _SPLITS),
-    rt.Variant("auto_f32_few_rows", _plan_multistage, candidates=_AUTO_F32_FEW_ROWS * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant(
+        "auto_f32_large", _plan_multistage, order=rt.Order("multistage by 8", rank=7),
+        candidates=_AUTO_F32_LARGE * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32", _plan_multistage, order=rt.Order("multistage by 16", rank=7), candidates=_AUTO_F32 * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_medium", _plan_multistage, order=rt.Order("multistage by 16", rank=7),
+        candidates=_AUTO_F32_MEDIUM * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_small", _plan_multistage, order=rt.Order("multistage by 16", rank=7),
+        candidates=_AUTO_F32_SMALL * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_few_rows", _plan_multistage, order=rt.Order("multistage by 32", rank=7),
+        candidates=_AUTO_F32_FEW_ROWS * _SPLITS,
+    ),
 ]
 
 

@@ -232,10 +232,18 @@ _AUTO_MMA_F64_SMALL = rt.Table(
     (_GEMM_AUTO_MMA_F64_SMALL_KERNEL, _REDUCE_AUTO_MMA_F64_SMALL_KERNEL, 32, 64, 16, 4, 128, 49152, 4, 1.2095),
 )
 _VARIANTS = [
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_f64", _plan_multistage, candidates=_AUTO_F64 * _SPLITS),
-    rt.Variant("auto_mma_f64", _plan_mma_f64, candidates=_AUTO_MMA_F64 * _SPLITS),
-    rt.Variant("auto_mma_f64_small", _plan_mma_f64, candidates=_AUTO_MMA_F64_SMALL * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant("auto_f64", _plan_multistage, order=rt.Order("multistage by 8", rank=7), candidates=_AUTO_F64 * _SPLITS),
+    rt.Variant(
+        "auto_mma_f64", _plan_mma_f64, order=rt.Order("mma_f64 by 16", rank=9), candidates=_AUTO_MMA_F64 * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_mma_f64_small", _plan_mma_f64, order=rt.Order("mma_f64 by 16", rank=9),
+        candidates=_AUTO_MMA_F64_SMALL * _SPLITS,
+    ),
 ]
 
 

@@ -425,18 +425,25 @@ _AUTO_PINGPONG_TF32_KERNELS = rt.Table(
     ),
 )
 _VARIANTS = [
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_mma_tf32", _plan_mma, candidates=_AUTO_MMA_TF32 * _SPLITS),
-    rt.Variant("auto_mma_tf32_small", _plan_mma, candidates=_AUTO_MMA_TF32_SMALL * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant("auto_mma_tf32", _plan_mma, order=rt.Order("mma by 16", rank=8), candidates=_AUTO_MMA_TF32 * _SPLITS),
+    rt.Variant(
+        "auto_mma_tf32_small", _plan_mma, order=rt.Order("mma by 32", rank=8),
+        candidates=_AUTO_MMA_TF32_SMALL * _SPLITS,
+    ),
     rt.Variant(
         "auto_wgmma_tf32",
         _plan_hopper,
         capabilities=(90,),
+        order=rt.Order("wgmma", rank=10),
         candidates=_AUTO_WGMMA_TF32 * _AUTO_WGMMA_TF32_KERNELS * _ARRANGEMENTS
         + _AUTO_WGMMA_TF32 * _AUTO_WGMMA_TF32_KERNELS_2 * _ARRANGEMENTS_2,
     ),
     rt.Variant(
-        "auto_pingpong_tf32", _plan_hopper, capabilities=(90,),
+        "auto_pingpong_tf32", _plan_hopper, capabilities=(90,), order=rt.Order("wgmma", rank=11),
         candidates=_AUTO_PINGPONG_TF32 * _AUTO_PINGPONG_TF32_KERNELS * _ARRANGEMENTS_2,
     ),
 ]

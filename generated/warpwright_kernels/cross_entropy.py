@@ -108,7 +108,10 @@ _SIGNATURE = rt.Signature(
     batch_axes=2,
     autocast="wide",
 )
-_VARIANTS = [rt.Variant("registers", _plan_registers), rt.Variant("online", _plan_online)]
+_VARIANTS = [
+    rt.Variant("registers", _plan_registers, order=rt.Order("registers", rank=5, by_packs=True)),
+    rt.Variant("online", _plan_online, order=rt.Order("online", rank=3, by_packs=True)),
+]
 
 
 @rt.function(_SIGNATURE, _VARIANTS, _reference)

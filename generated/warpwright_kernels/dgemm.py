@@ -357,26 +357,37 @@ _AUTO_MMA_F64_SMALL = rt.Table(
 )
 _VARIANTS = [
     rt.Variant(
-        "naive", _plan_naive, by_name_only=True, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
+        "naive", _plan_naive, by_name_only=True, order=rt.Order("naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
     ),
     rt.Variant(
-        "padded", _plan_padded,
+        "padded", _plan_padded, order=rt.Order("padded", rank=3),
         parameters={
             "tile_m": 16, "tile_n": 16, "tile_k": 32, "shared": 8704, "most_blocks": 4, "share_of_peak": 0.12,
             "stall_microseconds": 0.5, "gemm": _GEMM_PADDED_KERNEL, "threads": 256,
         },
     ),
     rt.Variant(
-        "multistage", _plan_multistage, by_name_only=True,
+        "multistage", _plan_multistage, by_name_only=True, order=rt.Order("multistage by 8", rank=7),
         candidates=rt.Table.of([{
             "gemm": _GEMM_MULTISTAGE_KERNEL, "tile_m": 64, "tile_n": 128, "tile_k": 8, "stages": 3, "threads": 128,
             "shared": 38400, "most_blocks": 2, "share_of_peak": 0.9822, "split": 1,
         }]),
     ),
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_f64", _plan_multistage_2, candidates=_AUTO_F64 * _SPLITS),
-    rt.Variant("auto_mma_f64", _plan_mma_f64, candidates=_AUTO_MMA_F64 * _SPLITS),
-    rt.Variant("auto_mma_f64_small", _plan_mma_f64, candidates=_AUTO_MMA_F64_SMALL * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant(
+        "auto_f64", _plan_multistage_2, order=rt.Order("multistage by 8", rank=7), candidates=_AUTO_F64 * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_mma_f64", _plan_mma_f64, order=rt.Order("mma_f64 by 16", rank=9), candidates=_AUTO_MMA_F64 * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_mma_f64_small", _plan_mma_f64, order=rt.Order("mma_f64 by 16", rank=9),
+        candidates=_AUTO_MMA_F64_SMALL * _SPLITS,
+    ),
 ]
 
 

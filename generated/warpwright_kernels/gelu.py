@@ -75,7 +75,7 @@ _SIGNATURE = rt.Signature(
     parameters=(rt.Parameter("x", "operand", axes=("n",)), rt.Parameter("out", "output", axes=("n",))),
     batch_axes=2,
 )
-_VARIANTS = [rt.Variant("elementwise", _plan_elementwise)]
+_VARIANTS = [rt.Variant("elementwise", _plan_elementwise, order=rt.Order("elementwise", rank=7))]
 
 
 @rt.function(_SIGNATURE, _VARIANTS, _reference)

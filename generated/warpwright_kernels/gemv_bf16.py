@@ -238,7 +238,7 @@ _SIGNATURE = rt.Signature(
     autocast="narrow",
 )
 _VARIANTS = [
-    rt.Variant("inner", _plan_inner),
+    rt.Variant("inner", _plan_inner, order=rt.Order("inner", rank=2, by_packs=True)),
     rt.Variant("split", _plan_split),
     rt.Variant("strided", _plan_strided),
     rt.Variant("strided_whole", _plan_strided_2),

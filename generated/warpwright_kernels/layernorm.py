@@ -332,13 +332,13 @@ _SIGNATURE = rt.Signature(
     autocast="wide",
 )
 _VARIANTS = [
-    rt.Variant("naive", _plan_naive),
-    rt.Variant("warp", _plan_warp),
-    rt.Variant("groups", _plan_groups),
+    rt.Variant("naive", _plan_naive, order=rt.Order("naive", rank=0)),
+    rt.Variant("warp", _plan_warp, order=rt.Order("warp", rank=1)),
+    rt.Variant("groups", _plan_groups, order=rt.Order("groups", rank=2)),
     rt.Variant("shared", _plan_shared),
-    rt.Variant("registers", _plan_registers),
-    rt.Variant("block", _plan_block),
-    rt.Variant("online", _plan_online),
+    rt.Variant("registers", _plan_registers, order=rt.Order("registers", rank=5, by_packs=True)),
+    rt.Variant("block", _plan_block, order=rt.Order("block", rank=4, by_packs=True)),
+    rt.Variant("online", _plan_online, order=rt.Order("online", rank=3, by_packs=True)),
     rt.Variant("cluster", _plan_cluster, capabilities=(90, 100)),
 ]
 

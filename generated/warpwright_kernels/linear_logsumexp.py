@@ -366,16 +366,16 @@ _SIGNATURE = rt.Signature(
     autocast="narrow",
 )
 _VARIANTS = [
-    rt.Variant("auto_naive_reducing", _plan_naive_reducing),
+    rt.Variant("auto_naive_reducing", _plan_naive_reducing, order=rt.Order("auto_naive_reducing", rank=12)),
     rt.Variant(
-        "auto_mma_reducing", _plan_mma_reducing,
+        "auto_mma_reducing", _plan_mma_reducing, order=rt.Order("auto_mma_reducing", rank=14),
         candidates=rt.Table.of([{
             "gemm": _GEMM_AUTO_MMA_REDUCING_KERNEL, "tile_m": 128, "tile_n": 128, "tile_k": 32, "stages": 3,
             "threads": 128, "shared": 49152, "most_blocks": 2, "share_of_peak": 0.83, "split": 1,
         }]),
     ),
     rt.Variant(
-        "auto_wgmma_reducing", _plan_hopper, capabilities=(90,),
+        "auto_wgmma_reducing", _plan_hopper, capabilities=(90,), order=rt.Order("auto_wgmma_reducing", rank=15),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_AUTO_WGMMA_REDUCING_KERNEL, "swap": False, "height": 128,
             "width": 256, "narrowest": 256, "depth": 64, "stages": 4, "box_columns": 32, "threads": 384,
@@ -385,6 +385,7 @@ _VARIANTS = [
     ),
     rt.Variant(
         "auto_wgmma_reducing_small", _plan_hopper, capabilities=(90,),
+        order=rt.Order("auto_wgmma_reducing_small", rank=15),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_AUTO_WGMMA_REDUCING_SMALL_KERNEL, "swap": False,
             "height": 64, "width": 64, "narrowest": 64, "depth": 64, "stages": 8, "box_columns": 32, "threads": 256,
@@ -393,7 +394,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "auto_pingpong_reducing", _plan_hopper, capabilities=(90,),
+        "auto_pingpong_reducing", _plan_hopper, capabilities=(90,), order=rt.Order("auto_pingpong_reducing", rank=16),
         candidates=rt.Table.of([{
             "takes_turns": True, "band": 8, "gemm": _GEMM_AUTO_PINGPONG_REDUCING_KERNEL, "swap": False, "height": 128,
             "width": 192, "narrowest": 192, "depth": 64, "stages": 5, "box_columns": 32, "threads": 384,

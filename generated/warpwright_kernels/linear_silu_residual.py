@@ -640,17 +640,18 @@ _AUTO_PINGPONG_KERNELS = rt.Table(
 )
 _VARIANTS = [
     rt.Variant(
-        "simple", _plan_naive, by_name_only=True, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_SIMPLE_KERNEL},
+        "simple", _plan_naive, by_name_only=True, order=rt.Order("simple", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_SIMPLE_KERNEL},
     ),
     rt.Variant(
-        "mma", _plan_mma, by_name_only=True,
+        "mma", _plan_mma, by_name_only=True, order=rt.Order("mma by 32", rank=8),
         candidates=rt.Table.of([{
             "gemm": _GEMM_MMA_KERNEL, "tile_m": 128, "tile_n": 128, "tile_k": 32, "stages": 3, "threads": 128,
             "shared": 49152, "most_blocks": 2, "share_of_peak": 0.83, "split": 1,
         }]),
     ),
     rt.Variant(
-        "wide", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "wide", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_WIDE_KERNEL, "swap": False, "height": 128, "width": 256,
             "narrowest": 256, "depth": 64, "stages": 4, "box_columns": 32, "threads": 384, "shared": 231424,
@@ -658,7 +659,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "pingpong", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "pingpong", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=11),
         candidates=rt.Table.of([{
             "takes_turns": True, "band": 8, "gemm": _GEMM_PINGPONG_KERNEL, "swap": False, "height": 128, "width": 160,
             "narrowest": 160, "depth": 64, "stages": 5, "box_columns": 32, "threads": 384, "shared": 232448,
@@ -674,19 +675,27 @@ _VARIANTS = [
             "fill": 1048576, "step": 8,
         }]),
     ),
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_mma", _plan_mma_2, candidates=_AUTO_MMA * _SPLITS),
-    rt.Variant("auto_mma_small", _plan_mma_2, candidates=_AUTO_MMA_SMALL * _SPLITS),
-    rt.Variant("auto_mma_few_rows", _plan_mma_2, candidates=_AUTO_MMA_FEW_ROWS * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant("auto_mma", _plan_mma_2, order=rt.Order("mma by 32", rank=8), candidates=_AUTO_MMA * _SPLITS),
+    rt.Variant(
+        "auto_mma_small", _plan_mma_2, order=rt.Order("mma by 64", rank=8), candidates=_AUTO_MMA_SMALL * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_mma_few_rows", _plan_mma_2, order=rt.Order("mma by 64", rank=8), candidates=_AUTO_MMA_FEW_ROWS * _SPLITS,
+    ),
     rt.Variant(
         "auto_wgmma",
         _plan_hopper,
         capabilities=(90,),
+        order=rt.Order("wgmma", rank=10),
         candidates=_AUTO_WGMMA * _AUTO_WGMMA_KERNELS * _ARRANGEMENTS
         + _AUTO_WGMMA * _AUTO_WGMMA_KERNELS_2 * _ARRANGEMENTS_2,
     ),
     rt.Variant(
-        "auto_pingpong", _plan_hopper, capabilities=(90,),
+        "auto_pingpong", _plan_hopper, capabilities=(90,), order=rt.Order("wgmma", rank=11),
         candidates=_AUTO_PINGPONG * _AUTO_PINGPONG_KERNELS * _ARRANGEMENTS_2,
     ),
 ]

@@ -651,17 +651,18 @@ _AUTO_PINGPONG_KERNELS = rt.Table(
 )
 _VARIANTS = [
     rt.Variant(
-        "naive", _plan_naive, by_name_only=True, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
+        "naive", _plan_naive, by_name_only=True, order=rt.Order("naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
     ),
     rt.Variant(
-        "mma", _plan_mma, by_name_only=True,
+        "mma", _plan_mma, by_name_only=True, order=rt.Order("mma by 32", rank=8),
         candidates=rt.Table.of([{
             "gemm": _GEMM_MMA_KERNEL, "tile_m": 128, "tile_n": 128, "tile_k": 32, "stages": 3, "threads": 128,
             "shared": 49152, "most_blocks": 2, "share_of_peak": 0.83, "split": 1,
         }]),
     ),
     rt.Variant(
-        "wgmma", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "wgmma", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_WGMMA_KERNEL, "swap": False, "height": 128, "width": 256,
             "narrowest": 256, "depth": 64, "stages": 4, "box_columns": 64, "threads": 384, "shared": 230400,
@@ -669,7 +670,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "pingpong", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "pingpong", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=11),
         candidates=rt.Table.of([{
             "takes_turns": True, "band": 8, "gemm": _GEMM_PINGPONG_KERNEL, "swap": False, "height": 128, "width": 192,
             "narrowest": 192, "depth": 64, "stages": 5, "box_columns": 32, "threads": 384, "shared": 222208,
@@ -677,7 +678,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "pingpong_208", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "pingpong_208", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=11),
         candidates=rt.Table.of([{
             "takes_turns": True, "band": 8, "gemm": _GEMM_PINGPONG_208_KERNEL, "swap": False, "height": 128,
             "width": 208, "narrowest": 208, "depth": 64, "stages": 5, "box_columns": 32, "threads": 384,
@@ -686,7 +687,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "tall", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "tall", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_TALL_KERNEL, "swap": False, "height": 256, "width": 160,
             "narrowest": 160, "depth": 64, "stages": 4, "box_columns": 32, "threads": 384, "shared": 232448,
@@ -694,7 +695,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "single_256", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "single_256", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_SINGLE_256_KERNEL, "swap": False, "height": 128,
             "width": 256, "narrowest": 256, "depth": 64, "stages": 4, "box_columns": 64, "threads": 384,
@@ -703,7 +704,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "single_192", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "single_192", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_SINGLE_192_KERNEL, "swap": False, "height": 128,
             "width": 192, "narrowest": 192, "depth": 64, "stages": 5, "box_columns": 32, "threads": 384,
@@ -712,7 +713,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "single_128", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "single_128", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=11),
         candidates=rt.Table.of([{
             "takes_turns": True, "band": 8, "gemm": _GEMM_SINGLE_128_KERNEL, "swap": False, "height": 128, "width": 128,
             "narrowest": 128, "depth": 64, "stages": 6, "box_columns": 64, "threads": 384, "shared": 230400,
@@ -720,7 +721,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "single_96", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "single_96", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_SINGLE_96_KERNEL, "swap": False, "height": 128, "width": 96,
             "narrowest": 96, "depth": 64, "stages": 7, "box_columns": 32, "threads": 384, "shared": 232448,
@@ -728,7 +729,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "small_128", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "small_128", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=11),
         candidates=rt.Table.of([{
             "takes_turns": True, "band": 8, "gemm": _GEMM_SMALL_128_KERNEL, "swap": False, "height": 64, "width": 128,
             "narrowest": 128, "depth": 64, "stages": 8, "box_columns": 64, "threads": 384, "shared": 230400,
@@ -736,7 +737,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "small_64", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "small_64", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=11),
         candidates=rt.Table.of([{
             "takes_turns": True, "band": 8, "gemm": _GEMM_SMALL_64_KERNEL, "swap": False, "height": 64, "width": 64,
             "narrowest": 64, "depth": 64, "stages": 8, "box_columns": 64, "threads": 384, "shared": 164864,
@@ -744,7 +745,7 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant(
-        "small_32", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "small_32", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_SMALL_32_KERNEL, "swap": False, "height": 64, "width": 32,
             "narrowest": 32, "depth": 64, "stages": 8, "box_columns": 32, "threads": 256, "shared": 140288,
@@ -805,19 +806,27 @@ _VARIANTS = [
             "cluster_width": 1, "cluster_k": 1, "split": 1048576, "fill": 1048576, "step": 8,
         }]),
     ),
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_mma", _plan_mma_2, candidates=_AUTO_MMA * _SPLITS),
-    rt.Variant("auto_mma_small", _plan_mma_2, candidates=_AUTO_MMA_SMALL * _SPLITS),
-    rt.Variant("auto_mma_few_rows", _plan_mma_2, candidates=_AUTO_MMA_FEW_ROWS * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant("auto_mma", _plan_mma_2, order=rt.Order("mma by 32", rank=8), candidates=_AUTO_MMA * _SPLITS),
+    rt.Variant(
+        "auto_mma_small", _plan_mma_2, order=rt.Order("mma by 64", rank=8), candidates=_AUTO_MMA_SMALL * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_mma_few_rows", _plan_mma_2, order=rt.Order("mma by 64", rank=8), candidates=_AUTO_MMA_FEW_ROWS * _SPLITS,
+    ),
     rt.Variant(
         "auto_wgmma",
         _plan_hopper,
         capabilities=(90,),
+        order=rt.Order("wgmma", rank=10),
         candidates=_AUTO_WGMMA * _AUTO_WGMMA_KERNELS * _ARRANGEMENTS
         + _AUTO_WGMMA * _AUTO_WGMMA_KERNELS_2 * _ARRANGEMENTS_2,
     ),
     rt.Variant(
-        "auto_pingpong", _plan_hopper, capabilities=(90,),
+        "auto_pingpong", _plan_hopper, capabilities=(90,), order=rt.Order("wgmma", rank=11),
         candidates=_AUTO_PINGPONG * _AUTO_PINGPONG_KERNELS * _ARRANGEMENTS_2,
     ),
 ]

@@ -397,7 +397,8 @@ _ARRANGEMENTS = rt.Table(
 )
 _VARIANTS = [
     rt.Variant(
-        "naive", _plan_naive, by_name_only=True, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
+        "naive", _plan_naive, by_name_only=True, order=rt.Order("naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
     ),
     rt.Variant(
         "promoted", _plan_hopper, capabilities=(90,),
@@ -418,9 +419,15 @@ _VARIANTS = [
             "step": 256,
         }]),
     ),
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_mma_fp8", _plan_mma, candidates=_AUTO_MMA_FP8 * _SPLITS),
-    rt.Variant("auto_mma_fp8_small", _plan_mma, candidates=_AUTO_MMA_FP8_SMALL * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant("auto_mma_fp8", _plan_mma, order=rt.Order("auto_mma_fp8", rank=8), candidates=_AUTO_MMA_FP8 * _SPLITS),
+    rt.Variant(
+        "auto_mma_fp8_small", _plan_mma, order=rt.Order("auto_mma_fp8_small", rank=8),
+        candidates=_AUTO_MMA_FP8_SMALL * _SPLITS,
+    ),
     rt.Variant(
         "auto_wgmma_fp8", _plan_hopper, capabilities=(90,),
         candidates=_AUTO_WGMMA_FP8 * _AUTO_WGMMA_FP8_KERNELS * _ARRANGEMENTS,

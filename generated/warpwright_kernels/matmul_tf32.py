@@ -476,35 +476,43 @@ _AUTO_PINGPONG_TF32_KERNELS = rt.Table(
 )
 _VARIANTS = [
     rt.Variant(
-        "naive", _plan_naive, by_name_only=True, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
+        "naive", _plan_naive, by_name_only=True, order=rt.Order("naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
     ),
     rt.Variant(
-        "mma", _plan_mma, by_name_only=True,
+        "mma", _plan_mma, by_name_only=True, order=rt.Order("mma by 16", rank=8),
         candidates=rt.Table.of([{
             "gemm": _GEMM_MMA_KERNEL, "tile_m": 128, "tile_n": 128, "tile_k": 16, "stages": 3, "threads": 128,
             "shared": 49152, "most_blocks": 2, "share_of_peak": 0.83, "split": 1,
         }]),
     ),
     rt.Variant(
-        "wgmma", _plan_hopper, capabilities=(90,), by_name_only=True,
+        "wgmma", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_WGMMA_KERNEL, "swap": False, "height": 128, "width": 256,
             "narrowest": 256, "depth": 32, "stages": 4, "box_columns": 32, "threads": 384, "shared": 230400,
             "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576, "step": 256,
         }]),
     ),
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_mma_tf32", _plan_mma_2, candidates=_AUTO_MMA_TF32 * _SPLITS),
-    rt.Variant("auto_mma_tf32_small", _plan_mma_2, candidates=_AUTO_MMA_TF32_SMALL * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant("auto_mma_tf32", _plan_mma_2, order=rt.Order("mma by 16", rank=8), candidates=_AUTO_MMA_TF32 * _SPLITS),
+    rt.Variant(
+        "auto_mma_tf32_small", _plan_mma_2, order=rt.Order("mma by 32", rank=8),
+        candidates=_AUTO_MMA_TF32_SMALL * _SPLITS,
+    ),
     rt.Variant(
         "auto_wgmma_tf32",
         _plan_hopper,
         capabilities=(90,),
+        order=rt.Order("wgmma", rank=10),
         candidates=_AUTO_WGMMA_TF32 * _AUTO_WGMMA_TF32_KERNELS * _ARRANGEMENTS
         + _AUTO_WGMMA_TF32 * _AUTO_WGMMA_TF32_KERNELS_2 * _ARRANGEMENTS_2,
     ),
     rt.Variant(
-        "auto_pingpong_tf32", _plan_hopper, capabilities=(90,),
+        "auto_pingpong_tf32", _plan_hopper, capabilities=(90,), order=rt.Order("wgmma", rank=11),
         candidates=_AUTO_PINGPONG_TF32 * _AUTO_PINGPONG_TF32_KERNELS * _ARRANGEMENTS_2,
     ),
 ]

@@ -145,7 +145,11 @@ _SIGNATURE = rt.Signature(
     axis="n",
     autocast="wide",
 )
-_VARIANTS = [rt.Variant("inner", _plan_inner), rt.Variant("split", _plan_split), rt.Variant("strided", _plan_strided)]
+_VARIANTS = [
+    rt.Variant("inner", _plan_inner, order=rt.Order("inner", rank=0, by_packs=True)),
+    rt.Variant("split", _plan_split),
+    rt.Variant("strided", _plan_strided),
+]
 
 
 @rt.function(_SIGNATURE, _VARIANTS, _reference)

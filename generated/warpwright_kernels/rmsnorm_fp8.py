@@ -270,22 +270,22 @@ _SIGNATURE = rt.Signature(
 )
 _VARIANTS = [
     rt.Variant("auto_split", _plan_split),
-    rt.Variant("auto_online", _plan_online),
+    rt.Variant("auto_online", _plan_online, order=rt.Order("auto_online", rank=3, by_packs=True)),
     rt.Variant("auto_cluster", _plan_cluster, capabilities=(90, 100)),
     rt.Variant(
-        "auto_team_1", _plan_team,
+        "auto_team_1", _plan_team, order=rt.Order("auto_team_1", rank=6, by_packs=True),
         parameters={"packs": 1, "kernel": _ROWS_AUTO_TEAM_1_KERNEL, "kernel_either": _ROWS_AUTO_TEAM_1_EITHER_KERNEL},
     ),
     rt.Variant(
-        "auto_team_2", _plan_team,
+        "auto_team_2", _plan_team, order=rt.Order("auto_team_2", rank=6, by_packs=True),
         parameters={"packs": 2, "kernel": _ROWS_AUTO_TEAM_2_KERNEL, "kernel_either": _ROWS_AUTO_TEAM_2_EITHER_KERNEL},
     ),
     rt.Variant(
-        "auto_team_4", _plan_team,
+        "auto_team_4", _plan_team, order=rt.Order("auto_team_4", rank=6, by_packs=True),
         parameters={"packs": 4, "kernel": _ROWS_AUTO_TEAM_4_KERNEL, "kernel_either": _ROWS_AUTO_TEAM_4_EITHER_KERNEL},
     ),
     rt.Variant(
-        "auto_team_8", _plan_team, dtypes=("f32",),
+        "auto_team_8", _plan_team, dtypes=("f32",), order=rt.Order("auto_team_8", rank=6, by_packs=True),
         parameters={"packs": 8, "kernel": _ROWS_AUTO_TEAM_8_KERNEL, "kernel_either": _ROWS_AUTO_TEAM_8_EITHER_KERNEL},
     ),
 ]

@@ -507,66 +507,67 @@ _AUTO_F32_FEW_ROWS = rt.Table(
 )
 _VARIANTS = [
     rt.Variant(
-        "naive", _plan_naive, by_name_only=True, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
+        "naive", _plan_naive, by_name_only=True, order=rt.Order("naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
     ),
     rt.Variant(
-        "coalesced", _plan_coalesced, by_name_only=True,
+        "coalesced", _plan_coalesced, by_name_only=True, order=rt.Order("coalesced", rank=1),
         parameters={
             "tile_m": 8, "tile_n": 32, "tile_k": 1, "shared": 0, "most_blocks": 4, "share_of_peak": 0.12,
             "stall_microseconds": 0.06, "gemm": _GEMM_COALESCED_KERNEL, "threads": 256,
         },
     ),
     rt.Variant(
-        "tiled", _plan_tiled, by_name_only=True,
+        "tiled", _plan_tiled, by_name_only=True, order=rt.Order("tiled", rank=2),
         parameters={
             "tile_m": 32, "tile_n": 32, "tile_k": 32, "shared": 8192, "most_blocks": 1, "share_of_peak": 0.087,
             "stall_microseconds": 0.5, "gemm": _GEMM_TILED_KERNEL, "threads": 1024,
         },
     ),
     rt.Variant(
-        "padded", _plan_padded, by_name_only=True,
+        "padded", _plan_padded, by_name_only=True, order=rt.Order("padded", rank=3),
         parameters={
             "tile_m": 32, "tile_n": 32, "tile_k": 32, "shared": 8448, "most_blocks": 1, "share_of_peak": 0.12,
             "stall_microseconds": 0.5, "gemm": _GEMM_PADDED_KERNEL, "threads": 1024,
         },
     ),
     rt.Variant(
-        "blocked", _plan_blocked,
+        "blocked", _plan_blocked, order=rt.Order("blocked", rank=4),
         parameters={
             "tile_m": 64, "tile_n": 128, "tile_k": 16, "shared": 12544, "most_blocks": 2, "share_of_peak": 0.53,
             "stall_microseconds": 0.5, "gemm": _GEMM_BLOCKED_KERNEL, "threads": 128,
         },
     ),
     rt.Variant(
-        "warp_tiled", _plan_warp_tiled, by_name_only=True,
+        "warp_tiled", _plan_warp_tiled, by_name_only=True, order=rt.Order("warp_tiled", rank=5),
         parameters={
             "tile_m": 128, "tile_n": 128, "tile_k": 16, "shared": 16896, "most_blocks": 2, "share_of_peak": 0.72,
             "stall_microseconds": 1.0, "gemm": _GEMM_WARP_TILED_KERNEL, "threads": 128,
         },
     ),
     rt.Variant(
-        "double_buffered", _plan_double_buffered, by_name_only=True,
+        "double_buffered", _plan_double_buffered, by_name_only=True, order=rt.Order("double_buffered", rank=6),
         parameters={
             "tile_m": 128, "tile_n": 128, "tile_k": 8, "shared": 16896, "most_blocks": 2, "share_of_peak": 0.86,
             "stall_microseconds": 0.1, "gemm": _GEMM_DOUBLE_BUFFERED_KERNEL, "threads": 128,
         },
     ),
     rt.Variant(
-        "multistage", _plan_multistage, by_name_only=True,
+        "multistage", _plan_multistage, by_name_only=True, order=rt.Order("multistage by 8", rank=7),
         candidates=rt.Table.of([{
             "gemm": _GEMM_MULTISTAGE_KERNEL, "tile_m": 128, "tile_n": 256, "tile_k": 8, "stages": 4, "threads": 256,
             "shared": 50176, "most_blocks": 1, "share_of_peak": 1.09, "split": 1,
         }]),
     ),
     rt.Variant(
-        "medium_tiles", _plan_multistage, by_name_only=True,
+        "medium_tiles", _plan_multistage, by_name_only=True, order=rt.Order("multistage by 16", rank=7),
         candidates=rt.Table.of([{
             "gemm": _GEMM_MEDIUM_TILES_KERNEL, "tile_m": 64, "tile_n": 128, "tile_k": 16, "stages": 3, "threads": 128,
             "shared": 38400, "most_blocks": 3, "share_of_peak": 0.9822, "split": 1,
         }]),
     ),
     rt.Variant(
-        "small_tiles", _plan_multistage, by_name_only=True,
+        "small_tiles", _plan_multistage, by_name_only=True, order=rt.Order("multistage by 16", rank=7),
         candidates=rt.Table.of([{
             "gemm": _GEMM_SMALL_TILES_KERNEL, "tile_m": 32, "tile_n": 64, "tile_k": 16, "stages": 3, "threads": 128,
             "shared": 19968, "most_blocks": 4, "share_of_peak": 0.7575, "split": 1,
@@ -579,12 +580,29 @@ _VARIANTS = [
             "stall_microseconds": 0.2, "gemm": _GEMM_WMMA_KERNEL, "threads": 128,
         },
     ),
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_f32_large", _plan_multistage_2, candidates=_AUTO_F32_LARGE * _SPLITS),
-    rt.Variant("auto_f32", _plan_multistage_2, candidates=_AUTO_F32 * _SPLITS),
-    rt.Variant("auto_f32_medium", _plan_multistage_2, candidates=_AUTO_F32_MEDIUM * _SPLITS),
-    rt.Variant("auto_f32_small", _plan_multistage_2, candidates=_AUTO_F32_SMALL * _SPLITS),
-    rt.Variant("auto_f32_few_rows", _plan_multistage_2, candidates=_AUTO_F32_FEW_ROWS * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant(
+        "auto_f32_large", _plan_multistage_2, order=rt.Order("multistage by 8", rank=7),
+        candidates=_AUTO_F32_LARGE * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32", _plan_multistage_2, order=rt.Order("multistage by 16", rank=7), candidates=_AUTO_F32 * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_medium", _plan_multistage_2, order=rt.Order("multistage by 16", rank=7),
+        candidates=_AUTO_F32_MEDIUM * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_small", _plan_multistage_2, order=rt.Order("multistage by 16", rank=7),
+        candidates=_AUTO_F32_SMALL * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_few_rows", _plan_multistage_2, order=rt.Order("multistage by 32", rank=7),
+        candidates=_AUTO_F32_FEW_ROWS * _SPLITS,
+    ),
 ]
 
 

@@ -300,25 +300,42 @@ _AUTO_F32_FEW_ROWS = rt.Table(
 )
 _VARIANTS = [
     rt.Variant(
-        "coalesced", _plan_coalesced,
+        "coalesced", _plan_coalesced, order=rt.Order("coalesced", rank=1),
         parameters={
             "tile_m": 8, "tile_n": 32, "tile_k": 1, "shared": 0, "most_blocks": 4, "share_of_peak": 0.12,
             "stall_microseconds": 0.06, "gemm": _GEMM_COALESCED_KERNEL, "threads": 256,
         },
     ),
     rt.Variant(
-        "multistage", _plan_multistage, by_name_only=True,
+        "multistage", _plan_multistage, by_name_only=True, order=rt.Order("multistage by 16", rank=7),
         candidates=rt.Table.of([{
             "gemm": _GEMM_MULTISTAGE_KERNEL, "tile_m": 64, "tile_n": 128, "tile_k": 16, "stages": 3, "threads": 128,
             "shared": 38400, "most_blocks": 3, "share_of_peak": 0.9822, "split": 1,
         }]),
     ),
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_f32_large", _plan_multistage_2, candidates=_AUTO_F32_LARGE * _SPLITS),
-    rt.Variant("auto_f32", _plan_multistage_2, candidates=_AUTO_F32 * _SPLITS),
-    rt.Variant("auto_f32_medium", _plan_multistage_2, candidates=_AUTO_F32_MEDIUM * _SPLITS),
-    rt.Variant("auto_f32_small", _plan_multistage_2, candidates=_AUTO_F32_SMALL * _SPLITS),
-    rt.Variant("auto_f32_few_rows", _plan_multistage_2, candidates=_AUTO_F32_FEW_ROWS * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant(
+        "auto_f32_large", _plan_multistage_2, order=rt.Order("multistage by 8", rank=7),
+        candidates=_AUTO_F32_LARGE * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32", _plan_multistage_2, order=rt.Order("multistage by 16", rank=7), candidates=_AUTO_F32 * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_medium", _plan_multistage_2, order=rt.Order("multistage by 16", rank=7),
+        candidates=_AUTO_F32_MEDIUM * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_small", _plan_multistage_2, order=rt.Order("multistage by 16", rank=7),
+        candidates=_AUTO_F32_SMALL * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_few_rows", _plan_multistage_2, order=rt.Order("multistage by 32", rank=7),
+        candidates=_AUTO_F32_FEW_ROWS * _SPLITS,
+    ),
 ]
 
 

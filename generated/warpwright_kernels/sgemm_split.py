@@ -462,7 +462,8 @@ _AUTO_F32_FEW_ROWS = rt.Table(
 )
 _VARIANTS = [
     rt.Variant(
-        "naive", _plan_naive, by_name_only=True, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
+        "naive", _plan_naive, by_name_only=True, order=rt.Order("naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_NAIVE_KERNEL},
     ),
     rt.Variant(
         "split", _plan_hopper, capabilities=(90,), by_name_only=True,
@@ -473,12 +474,29 @@ _VARIANTS = [
         }]),
     ),
     rt.Variant("fitted", _plan_hopper, capabilities=(90,), candidates=_FITTED * _FITTED_KERNELS * _ARRANGEMENTS),
-    rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL}),
-    rt.Variant("auto_f32_large", _plan_multistage, candidates=_AUTO_F32_LARGE * _SPLITS),
-    rt.Variant("auto_f32", _plan_multistage, candidates=_AUTO_F32 * _SPLITS),
-    rt.Variant("auto_f32_medium", _plan_multistage, candidates=_AUTO_F32_MEDIUM * _SPLITS),
-    rt.Variant("auto_f32_small", _plan_multistage, candidates=_AUTO_F32_SMALL * _SPLITS),
-    rt.Variant("auto_f32_few_rows", _plan_multistage, candidates=_AUTO_F32_FEW_ROWS * _SPLITS),
+    rt.Variant(
+        "auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0),
+        parameters={"tile_m": 16, "tile_n": 16, "gemm": _GEMM_AUTO_NAIVE_KERNEL},
+    ),
+    rt.Variant(
+        "auto_f32_large", _plan_multistage, order=rt.Order("multistage by 8", rank=7),
+        candidates=_AUTO_F32_LARGE * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32", _plan_multistage, order=rt.Order("multistage by 16", rank=7), candidates=_AUTO_F32 * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_medium", _plan_multistage, order=rt.Order("multistage by 16", rank=7),
+        candidates=_AUTO_F32_MEDIUM * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_small", _plan_multistage, order=rt.Order("multistage by 16", rank=7),
+        candidates=_AUTO_F32_SMALL * _SPLITS,
+    ),
+    rt.Variant(
+        "auto_f32_few_rows", _plan_multistage, order=rt.Order("multistage by 32", rank=7),
+        candidates=_AUTO_F32_FEW_ROWS * _SPLITS,
+    ),
 ]
 
 

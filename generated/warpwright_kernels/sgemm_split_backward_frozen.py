@@ -138,7 +138,10 @@ _SIGNATURE = rt.Signature(
     ),
     batch_axes=2,
 )
-_VARIANTS = [rt.Variant("auto_elementwise", _plan_elementwise), rt.Variant("auto_elementwise_1", _plan_elementwise_2)]
+_VARIANTS = [
+    rt.Variant("auto_elementwise", _plan_elementwise, order=rt.Order("elementwise", rank=7)),
+    rt.Variant("auto_elementwise_1", _plan_elementwise_2, order=rt.Order("elementwise", rank=7)),
+]
 
 
 @rt.function(_SIGNATURE, _VARIANTS, _reference)

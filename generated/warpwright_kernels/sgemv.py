@@ -349,9 +349,9 @@ _SIGNATURE = rt.Signature(
     ),
 )
 _VARIANTS = [
-    rt.Variant("naive", _plan_naive),
-    rt.Variant("warp", _plan_warp),
-    rt.Variant("inner", _plan_inner),
+    rt.Variant("naive", _plan_naive, order=rt.Order("naive", rank=0)),
+    rt.Variant("warp", _plan_warp, order=rt.Order("warp", rank=1)),
+    rt.Variant("inner", _plan_inner, order=rt.Order("inner", rank=2, by_packs=True)),
     rt.Variant("split", _plan_split),
     rt.Variant("strided", _plan_strided),
     rt.Variant("strided_whole", _plan_strided_2),

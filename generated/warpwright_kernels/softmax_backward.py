@@ -169,12 +169,24 @@ _SIGNATURE = rt.Signature(
 )
 _VARIANTS = [
     rt.Variant("auto_split", _plan_split),
-    rt.Variant("auto_online", _plan_online),
+    rt.Variant("auto_online", _plan_online, order=rt.Order("auto_online", rank=3, by_packs=True)),
     rt.Variant("auto_cluster", _plan_cluster, capabilities=(90, 100)),
-    rt.Variant("auto_team_1", _plan_team, parameters={"packs": 1, "kernel": _ROWS_AUTO_TEAM_1_KERNEL}),
-    rt.Variant("auto_team_2", _plan_team, parameters={"packs": 2, "kernel": _ROWS_AUTO_TEAM_2_KERNEL}),
-    rt.Variant("auto_team_4", _plan_team, parameters={"packs": 4, "kernel": _ROWS_AUTO_TEAM_4_KERNEL}),
-    rt.Variant("auto_team_8", _plan_team, dtypes=("f32",), parameters={"packs": 8, "kernel": _ROWS_AUTO_TEAM_8_KERNEL}),
+    rt.Variant(
+        "auto_team_1", _plan_team, order=rt.Order("auto_team_1", rank=6, by_packs=True),
+        parameters={"packs": 1, "kernel": _ROWS_AUTO_TEAM_1_KERNEL},
+    ),
+    rt.Variant(
+        "auto_team_2", _plan_team, order=rt.Order("auto_team_2", rank=6, by_packs=True),
+        parameters={"packs": 2, "kernel": _ROWS_AUTO_TEAM_2_KERNEL},
+    ),
+    rt.Variant(
+        "auto_team_4", _plan_team, order=rt.Order("auto_team_4", rank=6, by_packs=True),
+        parameters={"packs": 4, "kernel": _ROWS_AUTO_TEAM_4_KERNEL},
+    ),
+    rt.Variant(
+        "auto_team_8", _plan_team, dtypes=("f32",), order=rt.Order("auto_team_8", rank=6, by_packs=True),
+        parameters={"packs": 8, "kernel": _ROWS_AUTO_TEAM_8_KERNEL},
+    ),
 ]
 
 

@@ -113,7 +113,7 @@ _SIGNATURE = rt.Signature(
     ),
     batch_axes=2,
 )
-_VARIANTS = [rt.Variant("auto_elementwise", _plan_elementwise)]
+_VARIANTS = [rt.Variant("auto_elementwise", _plan_elementwise, order=rt.Order("elementwise", rank=7))]
 
 
 @rt.function(_SIGNATURE, _VARIANTS, _reference)

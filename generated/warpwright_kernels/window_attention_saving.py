@@ -299,10 +299,10 @@ _SIGNATURE = rt.Signature(
     interleaves=True,
 )
 _VARIANTS = [
-    rt.Variant("auto_naive", _plan_naive),
+    rt.Variant("auto_naive", _plan_naive, order=rt.Order("auto_naive", rank=0)),
     rt.Variant("auto_mma", _plan_mma),
     rt.Variant("auto_decode", _plan_mma_2),
-    rt.Variant("auto_overlapped", _plan_overlapped, capabilities=(90,)),
+    rt.Variant("auto_overlapped", _plan_overlapped, capabilities=(90,), order=rt.Order("auto_overlapped", rank=3)),
 ]
 
 

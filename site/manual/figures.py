@@ -14,7 +14,6 @@ _NOISE = 0.02  # two times that are closer than this, or than their spread, coun
 
 # For each file of times from Python: what it timed, our calls, and the rivals that do the same job.
 _HOST_RACES = {
-    "llama_block": ("A Llama block", ("warpwright", "warpwright + torch.compile"), ("eager", "torch.compile")),
     "torch_host_time": ("The host's time for a call", ("matmul_bf16",), ("torch.mm",)),
     "cupy_host_time": ("The host's time for a call", ("hgemm",), ("cupy.matmul",)),
 }
@@ -141,10 +140,10 @@ class Figures:
         rows = []
         for name, (words, ours, rivals) in _HOST_RACES.items():
             for row in self._record.rows("hosts", name):
-                times, tokens = row["microseconds"], f", {row['tokens']:,} tokens" if "tokens" in row else ""
+                times = row["microseconds"]
                 rival = min((each for each in rivals if each in times), key=times.get, default=None)
                 rows += [
-                    [words + tokens, text(each), figure(times[each]), f"{_ratio(times[rival] / times[each])} {rival}"]
+                    [words, text(each), figure(times[each]), f"{_ratio(times[rival] / times[each])} {rival}"]
                     for each in ours
                     if rival and times.get(each, 0) > times[rival]
                 ]
@@ -206,11 +205,10 @@ class Figures:
         found = self._record.rows("hosts", name)
         if not found:
             return not_measured("benchmarks/all.sh")
-        columns = [f">µs at {row['tokens']:,} tokens" if "tokens" in row else ">µs" for row in found]
         contenders = dict.fromkeys(each for row in found for each in row["microseconds"])
         times = [row["microseconds"] for row in found]
         rows = [[text(each), *(figure(t[each]) if each in t else "" for t in times)] for each in contenders]
-        return table(["Call", *columns], rows)
+        return table(["Call", *[">µs"] * len(found)], rows)
 
 
 def _verdict(before: Timed, after: Timed) -> str:

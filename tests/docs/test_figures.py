@@ -12,6 +12,7 @@ from manual.evidence import Evidence
 from manual.figures import Figures
 from manual.markup import text
 from manual.sources import Sources
+from manual.training import Training
 from support import CATALOGUE, ROOT
 from warpwright.measure.instances import fingerprint
 from warpwright.measure.report.record import CHANGED, Record
@@ -78,11 +79,38 @@ def test_a_loss_is_listed_and_a_changed_kernel_marked(tmp_path):
     assert ("4096x4096x4096" in losses, "8x8x8" in losses, CHANGED in losses) == (True, False, True)
 
 
-def test_the_llama_blocks_losses_are_listed(tmp_path):
-    times = {"eager": 400, "torch.compile": 200, "warpwright": 250, "warpwright + torch.compile": 190}
-    ResultFile(tmp_path, "hosts", "llama_block", ["tokens"]).store({"gpu": "G", "tokens": 16, "microseconds": times})
+def test_a_loss_of_the_hosts_time_is_listed(tmp_path):
+    times = {"torch.mm": 20, "matmul_bf16": 25}
+    ResultFile(tmp_path, "hosts", "torch_host_time", ["gpu"]).store({"gpu": "G", "microseconds": times})
     losses = Figures(record(tmp_path)).host_losses().splitlines()[2:]
-    assert losses == ["| A Llama block, 16 tokens | warpwright | 250 | 0.80x torch.compile |"]
+    assert losses == [r"| The host's time for a call | matmul\_bf16 | 25.0 | 0.80x torch.mm |"]
+
+
+def test_the_training_figures_follow_from_what_is_stored(tmp_path):
+    training = Training(record(tmp_path))
+    macros = [training.training_summary, training.training_details, training.loss_curves, training.invariance_cost]
+    macros.append(lambda: training.step_profile("llama"))
+    assert all(macro().startswith("*Not measured.*") for macro in macros)
+
+    def store(name, **row):
+        ResultFile(tmp_path, "hosts", name, ["gpu"]).store({"gpu": "G", **row})
+
+    others = {"gibibytes": 2, "spread": 0.01, "host_milliseconds": 9, "error": 0.02}
+    times = {"eager": 300, "warpwright": 100, "Liger": 150, "warpwright, batch-invariant": 110}
+    contenders = {name: {"milliseconds": time, **others} for name, time in times.items()}
+    kernels = [{"kernel": name, "launches": 2, "microseconds": time} for name, time in [("big", 9990), ("small", 10)]]
+    store("models", work="llama", title="L", contenders=contenders, kernels=kernels)
+    store("loss_curves", losses={"float32": [5, 2], "bf16": [5, 2.5], "patched": [5, 2.25]})
+    same = {"usual": False, "invariant": True}
+    store("batch_invariance", work="w", rows=1, microseconds={"usual": 10, "invariant": 15}, same_bits=same)
+    wanted = [
+        "| 300 ms, 2.0 GiB |  | 150 ms, 2.0 GiB | 1.50x |",
+        "batch-invariant | 110 |",
+        "bf16 | 0.12500 | 0.25000 |",
+    ]
+    wanted += ["| 1.50x | no, yes |", "| the rest | 2 | 0.01 | 0.1% |"]
+    for words, macro in zip(wanted, macros, strict=True):
+        assert words in macro()
 
 
 def test_only_an_unchanged_pass_counts_as_verified(tmp_path):

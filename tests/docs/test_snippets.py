@@ -33,7 +33,7 @@ def test_python_runs(page):
     names = {"np": np, "wk": wk, "normal": normal}
     for code, comment in blocks(page, "python"):
         source = f"{comment.get('given', '')}\n{code}"
-        for optional in set(re.findall(r"import (torch|dask)", source)):
+        for optional in set(re.findall(r"(?:import|from) (torch|dask|transformers)", source)):
             pytest.importorskip(optional)
         exec(compile(source, str(page), "exec"), names)
 

@@ -13,6 +13,7 @@ from warpwright.expr.printers import to_numpy
 from warpwright.model.function import Function, Variant
 from warpwright.model.plan import Cell, Instance, Kernel, Plan, Table
 from warpwright.ops import OPS
+from warpwright.ops.orders import order_of
 from warpwright.ops.rendering import WIDTH, printable
 from warpwright.runtime import run
 from warpwright.runtime.dtypes import INDEX_DTYPES
@@ -173,6 +174,8 @@ def _variant(variant: Variant, plan: Plan, function: Function, tables: Mapping[T
         calls = [Group("rt.Tuned(", _literals(*call)) for call in variant.tuned]
         items.append(Group("tuned=[", calls, "]"))
     items += ["by_name_only=True"] * variant.by_name_only
+    if order := order_of(function, variant):
+        items.append(f"order=rt.Order({_literal(order.name)}, rank={order.rank}{', by_packs=True' * order.by_packs})")
     if plan.parameters:
         items.append(_row(plan.parameters, "parameters="))
     elif len(rows := plan.rows) == 1:

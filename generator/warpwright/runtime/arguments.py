@@ -2,6 +2,7 @@
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from warpwright.runtime.dispatch import INVARIANT
 from warpwright.runtime.handle import Handle
 
 R = TypeVar("R")
@@ -35,5 +36,9 @@ def with_handle(call: Call[R]) -> Call[R]:
         return call
     if not isinstance(handle, Handle):
         raise TypeError(f"handle is a {type(handle).__name__}; expected a Handle")
+    if handle.batch_invariant:
+        if call.variant not in (None, INVARIANT):
+            raise ValueError(f"variant is {call.variant!r}, but a batch-invariant handle makes that choice")
+        call = call._replace(variant=INVARIANT)
     stream = handle.stream if call.stream is None else call.stream
     return call._replace(stream=stream, workspace=handle.workspace if call.workspace is None else call.workspace)

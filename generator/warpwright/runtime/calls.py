@@ -10,7 +10,7 @@ from warpwright.runtime.arguments import Call, with_handle
 from warpwright.runtime.arrays import Library
 from warpwright.runtime.axis import checked
 from warpwright.runtime.checks import bind
-from warpwright.runtime.dispatch import Entrant, Variant
+from warpwright.runtime.dispatch import INVARIANT, Entrant, Variant
 from warpwright.runtime.forks import NO_FORK
 from warpwright.runtime.gradients import Backward
 from warpwright.runtime.libraries import library_for, library_of, pytorch
@@ -133,7 +133,7 @@ class Function(Generic[P, R]):
 
     def _make_plan(self, key: tuple[Any, ...]) -> Plan[P, R]:
         library, given, variant, backend, limit, axis, settings = key
-        if variant is not None and not isinstance(variant, Entrant) and variant not in self.variants:
+        if not isinstance(variant, Entrant) and variant not in (None, INVARIANT, *self.variants):
             raise ValueError(f"variant is {variant!r}; {self.__name__} has {', '.join(self.variants)}")
         device = given[0][4]
         executor: backends.Executor

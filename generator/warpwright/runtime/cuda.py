@@ -20,7 +20,7 @@ except ImportError:
 
 _MAP_TYPES = {"f64": "FLOAT64", "f32": "FLOAT32", "tf32": "TFLOAT32", "f16": "FLOAT16", "bf16": "BFLOAT16"}
 _MAP_TYPES |= {"e4m3": "UINT8", "i32": "INT32", "i64": "INT64"}
-_REMEMBERED_CALLS = 64
+_REMEMBERED_CALLS = 256
 
 
 def checked(result: tuple[Any, ...]) -> Any:

@@ -17,6 +17,7 @@ from warpwright.runtime.view import Scalar, View
 Batches = Sequence[Sequence[View | Scalar]]  # the arguments of a plan, for each time that a call runs it
 
 UNKNOWN_COST = 1e12  # microseconds, for a plan that has no estimate: it comes last
+INVARIANT = "any batch-invariant one"  # stands in the place of a variant's name, so it goes wherever a call does
 _HOPELESS = 10  # times the best estimate, past which a variant is not worth timing
 _ENTRANTS_OF_A_VARIANT = 16  # the cheapest candidates, among which the fastest nearly always is
 
@@ -41,6 +42,14 @@ class Tuned(NamedTuple):
         return same and all(is_like(views[name], shape, axis) for name, shape, axis in self.arrays)
 
 
+class Order(NamedTuple):
+    """Variants whose orders have one name give a row the same bits in any batch, so long as they do not split K."""
+
+    name: str
+    rank: int  # the highest that can take a call serves it
+    by_packs: bool = False  # whether that holds only for contiguous rows that start on 16 bytes
+
+
 class Variant(NamedTuple):
     """One way to compute a function. `plan` takes a Run, then a view or a scalar for each parameter.
 
@@ -56,6 +65,7 @@ class Variant(NamedTuple):
     tuned: Sequence[Tuned] = ()  # the calls that it won
     parameters: Row | None = None
     candidates: Table | None = None
+    order: Order | None = None
 
 
 class Entrant(NamedTuple):
@@ -77,6 +87,8 @@ class Request(NamedTuple):
 
 def choose(variants: Sequence[Variant], problem: Problem, request: Request) -> tuple[str, Run]:
     """The variant that runs. A tuned one that cannot take the call, as for want of workspace, gives way."""
+    if request.variant == INVARIANT:
+        return _invariant(variants, problem, request._replace(variant=None))
     if request.variant is None and (winners := _tuned(variants, problem, request.device)):
         with suppress(ValueError):
             return _cheapest(winners, problem, request)
@@ -154,6 +166,41 @@ def _tuned(variants: Sequence[Variant], problem: Problem, device: Device) -> lis
     views = {each.name: each for each in problem.arguments[0] if isinstance(each, View)}
     winners = (each for each in tuned if any(call.matches(device, problem.dtype, views) for call in each.tuned))
     return [each._replace(by_name_only=False) for each in winners]
+
+
+def _invariant(variants: Sequence[Variant], problem: Problem, request: Request) -> tuple[str, Run]:
+    """The cheapest variant of one order. Estimates have no say in which order that is, since they count the rows."""
+    whole = [each._replace(candidates=_unsplit(each.candidates)) if each.candidates else each for each in variants]
+    whole = [each for each in _allowed(whole, request) if not each.candidates or each.candidates.rows]
+    orders = [each.order for each in reversed(whole) if each.order]
+    for order in sorted(orders, key=lambda each: (-each.rank, -orders.count(each))):  # more variants fit more shapes
+        alike = [each for each in whole if each.order and each.order.name == order.name]
+        try:
+            chosen = _cheapest(alike, problem, request._replace(workspace_limit=None))
+        except ValueError:
+            continue
+        if order.by_packs and (name := _unaligned(problem)):
+            has = f"the rows of {name} are not contiguous, or do not all start on 16 bytes"
+            raise ValueError(f"{has}, so their bits would depend on their places. Pad them, and pass a slice")
+        return chosen if request.workspace_limit is None else _cheapest(alike, problem, request)
+    raise ValueError("no batch-invariant variant can take this call. If the package is old, generate it again")
+
+
+@functools.cache
+def _unsplit(table: Table) -> Table:
+    return Table.of(row for row in table.rows if row.get("split", 1) == 1)
+
+
+def _unaligned(problem: Problem) -> str | None:
+    """The name of an array that runs along the first one's rows, and cannot be read in whole packs."""
+    along = problem.signature.parameters[0].axes[-1:]
+    for arguments in _batches(problem):
+        for parameter, view in zip(problem.signature.parameters, arguments, strict=True):
+            if isinstance(view, View) and view.present and parameter.axes[-1:] == along:
+                starts = view.misalignment + view.offset, *(stride * view.itemsize for stride in view.stride[:-1])
+                if view.stride[-1] not in (0, 1) or math.gcd(*starts) % 16:
+                    return view.name
+    return None
 
 
 def _cheapest(variants: Sequence[Variant], problem: Problem, request: Request) -> tuple[str, Run]:

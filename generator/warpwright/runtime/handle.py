@@ -22,15 +22,20 @@ class Handle:
         workspace: The scratch memory of calls that pass none. Calls that share it take turns.
         autotune: Whether the first call with each set of shapes times the variants, and the likeliest values of
             their open parameters, on copies of its arrays. That call waits for the GPU, and later ones use the winner.
+        batch_invariant: Whether the bits of a row's result must not depend on the other rows of its call.
     """
 
-    def __init__(self, stream: Any = None, workspace: Any = None, autotune: bool = False) -> None:
-        self.stream, self.workspace, self.autotune = stream, workspace, autotune
+    def __init__(
+        self, stream: Any = None, workspace: Any = None, autotune: bool = False, batch_invariant: bool = False
+    ) -> None:
+        if autotune and batch_invariant:
+            raise ValueError("autotune takes a winner for each batch size, so it cannot go with batch_invariant")
+        self.stream, self.workspace, self.autotune, self.batch_invariant = stream, workspace, autotune, batch_invariant
         self._winners: dict[Hashable, Entrant] = {}
         self._racing = threading.Lock()
 
     def __repr__(self) -> str:
-        return f"Handle(stream={self.stream!r}, autotune={self.autotune})"
+        return f"Handle(stream={self.stream!r}, autotune={self.autotune}, batch_invariant={self.batch_invariant})"
 
     def __copy__(self) -> "Handle":
         twin = type(self).__new__(type(self))
@@ -43,7 +48,7 @@ class Handle:
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (None, self.workspace, self.autotune)
+        return type(self), (None, self.workspace, self.autotune, self.batch_invariant)
 
     def winner(self, key: Hashable, find: Callable[[], Entrant | None] | None = None) -> Entrant | None:
         """The winner remembered under `key`. If there is none, `find` may supply it."""

@@ -11,7 +11,7 @@ from warpwright.runtime import backends
 from warpwright.runtime.arguments import Call, with_handle
 from warpwright.runtime.arrays import HOST, Library
 from warpwright.runtime.checks import bind
-from warpwright.runtime.dispatch import Entrant
+from warpwright.runtime.dispatch import INVARIANT, Entrant
 from warpwright.runtime.dtypes import resolve
 from warpwright.runtime.handle import Handle
 from warpwright.runtime.libraries import pytorch
@@ -74,6 +74,7 @@ class Plan(Generic[P, R]):
         call = with_handle(self._function._gather(*args, **kwargs))
         if hasattr(call.values[0], "is_cuda") and pytorch().must_see(call):
             named = self.variant if self.variant in self._function.variants else None
+            named = INVARIANT if self._key[2] == INVARIANT else named
             return self._function(*args, **{"variant": named, **kwargs})  # type: ignore[arg-type]
         values, slots, (_, given, variant, _, limit, axis, settings) = self._function._describe(call)
         for parameter, now, planned in zip(self._function.signature.parameters, given, self._given, strict=True):
@@ -84,7 +85,7 @@ class Plan(Generic[P, R]):
         for (name, planned), setting in zip(self._settings.items(), settings, strict=True):
             if setting != planned:
                 raise ValueError(f"{name} is {setting}, but this plan is for {planned}")
-        if variant not in (None, self.variant):
+        if variant not in (None, self.variant, self._key[2]):
             raise ValueError(f"variant is {variant!r}, but this plan runs {self.variant!r}")
         if limit is not None and limit < self.workspace_bytes:
             raise ValueError(f"workspace has {limit} bytes; this plan needs {self.workspace_bytes}")

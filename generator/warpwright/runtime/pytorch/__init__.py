@@ -12,6 +12,7 @@ import torch
 from torch.autograd import forward_ad
 
 from warpwright.runtime.arguments import Call
+from warpwright.runtime.dispatch import INVARIANT
 from warpwright.runtime.pytorch.autocast import autocast
 from warpwright.runtime.pytorch.autograd import differentiated
 from warpwright.runtime.pytorch.library import PLAIN, PyTorch, torch_stream
@@ -41,8 +42,8 @@ def make(function: "Function[..., Any]", call: Call[Any]) -> Any:
         return _on_its_stream(function, call)
 
     # A product keeps its sums for the backward pass. If the call names a variant, that pass multiplies again.
-    backward, callee = function.backward, function
-    if backward and backward.saving and call.variant is None and (way == _AUTOGRAD or _wants_gradient(call.values)):
+    backward, callee, unnamed = function.backward, function, call.variant is None or call.variant == INVARIANT
+    if backward and backward.saving and unnamed and (way == _AUTOGRAD or _wants_gradient(call.values)):
         callee = backward.saving
     if way == _AUTOGRAD:
         results = differentiated(callee, call, *call.values)

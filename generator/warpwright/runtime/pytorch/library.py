@@ -4,6 +4,7 @@ import functools
 import importlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -126,11 +127,14 @@ class PyTorch(Library):
         )
 
     def on_host(self, value: Any) -> Any:
-        """The tensor crosses as integers, since PyTorch will not hand NumPy the narrow types."""
+        """`Tensor.numpy` would refuse the narrow types, and forbid FSDP to free the tensor's storage ever after."""
         if not isinstance(value, torch.Tensor):
             return value
-        integers = getattr(torch, f"int{8 * value.itemsize}")
-        return value.detach().view(integers).numpy().view(numpy_dtype(value.dtype))
+        address, (shape, strides, dtype, *_) = self.read(value)
+        if not address:
+            return np.empty(shape, dtype)
+        interface = {"data": (address, False), "shape": shape, "strides": strides, "typestr": f"|u{dtype.itemsize}"}
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=value)).view(dtype)
 
     def strides(self, array: Any) -> Sequence[int]:
         return array.stride()  # type: ignore[no-any-return]

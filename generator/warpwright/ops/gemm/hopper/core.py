@@ -82,7 +82,8 @@ class Core(Algorithm):
         """The registers that a thread can spare for sums, beside its share of the epilogue's arrays."""
         parts = Epilogue.of(target.function)
         arrays = sum(len(each.parameter.axes) > 1 and not each.parameter.subscripted for each in parts.accesses)
-        return _MOST_SUMS - 8 * max(len(parts.vectors) - 1, 0) - 32 * min(arrays - 1, 2)
+        crowded = arrays > 4 and "tile" in self.open  # a pinned tile may spill a few registers, if its author likes
+        return _MOST_SUMS - 8 * max(len(parts.vectors) - 1, 0) - 32 * min(arrays - 1, 2) - 16 * crowded
 
     def widest(self, target: Target, height: int, swap: bool) -> int:
         """The widest tile whose sums fit in a consumer's registers, and whose wgmma is at most 256 wide."""
