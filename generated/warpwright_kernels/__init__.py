@@ -57,6 +57,7 @@ from .geglu_saving import geglu_saving  # noqa: E402
 from .gelu import gelu  # noqa: E402
 from .gelu_backward import gelu_backward  # noqa: E402
 from .gelu_gradient import gelu_gradient  # noqa: E402
+from .gelu_hidden import gelu_hidden  # noqa: E402
 from .gemv_bf16 import gemv_bf16  # noqa: E402
 from .glu_gradients import glu_gradients  # noqa: E402
 from .glu_hidden import glu_hidden  # noqa: E402
@@ -654,6 +655,7 @@ __all__ = [
     "gelu",
     "gelu_backward",
     "gelu_gradient",
+    "gelu_hidden",
     "gemv_bf16",
     "glu_gradients",
     "glu_hidden",

@@ -210,8 +210,8 @@ def _plan_wgmma(
     )
 
     # Blocks stay on their SMs, and draw their work from the counters.
-    queries = 96 if size <= 64 else (64 if size <= 128 else (80 if size <= 192 else 48))
-    keys = 96 if size <= 128 else (80 if size <= 192 else 48)
+    queries = 112 if size <= 64 else (64 if size <= 128 else (80 if size <= 192 else 48))
+    keys = 128 if size <= 128 else (80 if size <= 192 else 48)
     run.launch(
         _DIFFERENTIATE_AUTO_WGMMA_KERNEL(run.dtype, size, queries, keys),
         rt.aggregate(

@@ -101,8 +101,8 @@ def _plan_mma(run: rt.Run, q: rt.View, k: rt.View, v: rt.View, scale: rt.Scalar,
     v = _aligned_heads(run, v)
     size = _padded_size(run, head_size)
     height = 128 if size <= 128 else 64
-    width = 64 if size <= 64 else 32
-    shared = 51712 if size <= 64 else (68096 if size <= 128 else (75008 if size <= 192 else 99584))
+    width = 64 if size <= 128 else 32
+    shared = 51712 if size <= 64 else (100864 if size <= 128 else (75008 if size <= 192 else 99584))
     kv_heads = batches * heads // group
     tiles = kv_heads * rt.ceil_div(m * group, height)
 
@@ -113,7 +113,7 @@ def _plan_mma(run: rt.Run, q: rt.View, k: rt.View, v: rt.View, scale: rt.Scalar,
     pairs = rt.ceil_div(tiles * parts, run.device.sm_count) * height * rt.ceil_div(n, parts)
     reading = 4 * kv_heads * n * head_size / run.device.bandwidth
     run.spend(_LAUNCH * (2 if parts > 1 else 1) + max(pairs * size / _MMA_RATE, reading))
-    partials = run.scratch("f32", parts if parts > 1 else 0, batches * heads * m, head_size + 2)
+    partials = run.scratch("f32", parts if parts > 1 else 0, batches * heads * m, size + 2)
     arrays = rt.aggregate(
         rt.tensor(q),
         rt.tensor(k),
@@ -130,8 +130,8 @@ def _plan_mma(run: rt.Run, q: rt.View, k: rt.View, v: rt.View, scale: rt.Scalar,
     )
     if parts > 1:
         run.launch(
-            _JOIN_AUTO_MMA_KERNEL(run.dtype), arrays, sizes, rt.tensor(partials), rt.int32(parts),
-            grid=batches * heads * m, block=(32, 8), overlap=True,
+            _JOIN_AUTO_MMA_KERNEL(run.dtype), arrays, sizes, rt.tensor(partials), rt.int32(parts), rt.int32(size),
+            grid=(batches * heads * m, rt.ceil_div(size, 64)), block=(32, rt.ceil_div(parts, 8)), overlap=True,
         )
 
 
@@ -147,7 +147,7 @@ def _plan_mma_2(run: rt.Run, q: rt.View, k: rt.View, v: rt.View, scale: rt.Scala
     v = _aligned_heads(run, v)
     size = _padded_size(run, head_size)
     width = 32 if size <= 128 else 16
-    shared = 27008 if size <= 64 else (53632 if size <= 128 else (43392 if size <= 192 else 57728))
+    shared = 18816 if size <= 64 else (37248 if size <= 128 else (31104 if size <= 192 else 41344))
     kv_heads = batches * heads // group
     tiles = kv_heads * rt.ceil_div(m * group, 16)
 
@@ -158,7 +158,7 @@ def _plan_mma_2(run: rt.Run, q: rt.View, k: rt.View, v: rt.View, scale: rt.Scala
     pairs = rt.ceil_div(tiles * parts, run.device.sm_count) * 16 * rt.ceil_div(n, parts)
     reading = 4 * kv_heads * n * head_size / run.device.bandwidth
     run.spend(_LAUNCH * (2 if parts > 1 else 1) + max(pairs * size / _LONE_WARP_RATE, reading))
-    partials = run.scratch("f32", parts if parts > 1 else 0, batches * heads * m, head_size + 2)
+    partials = run.scratch("f32", parts if parts > 1 else 0, batches * heads * m, size + 2)
     arrays = rt.aggregate(
         rt.tensor(q),
         rt.tensor(k),
@@ -175,8 +175,8 @@ def _plan_mma_2(run: rt.Run, q: rt.View, k: rt.View, v: rt.View, scale: rt.Scala
     )
     if parts > 1:
         run.launch(
-            _JOIN_AUTO_DECODE_KERNEL(run.dtype), arrays, sizes, rt.tensor(partials), rt.int32(parts),
-            grid=batches * heads * m, block=(32, 8), overlap=True,
+            _JOIN_AUTO_DECODE_KERNEL(run.dtype), arrays, sizes, rt.tensor(partials), rt.int32(parts), rt.int32(size),
+            grid=(batches * heads * m, rt.ceil_div(size, 64)), block=(32, rt.ceil_div(parts, 8)), overlap=True,
         )
 
 
@@ -226,6 +226,7 @@ def _reference(
     v: rt.Values,
     scale: rt.Values,
     multiply: rt.references.Operation = rt.references.head_products,
+    rounding: rt.references.Operation = rt.references.exactly,
 ) -> rt.Values:
     """The function in float64. NumPy arrays get this result, and the kernels are checked against it."""
     m = q.shape[-2]
@@ -234,7 +235,7 @@ def _reference(
     row = np.arange(acc.shape[2])[None, None, :, None]
     col = np.arange(acc.shape[3])[None, None, None, :]
     _scores = rt.math.where(col <= row + n - m, acc, -rt.math.infinity())
-    return rt.references.weighted_values(_scores, acc, v)
+    return rt.references.weighted_values(_scores, acc, v, rounding)
 
 
 _SIGNATURE = rt.Signature(

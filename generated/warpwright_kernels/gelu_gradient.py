@@ -56,6 +56,8 @@ _WRITING = 1.76e-05  # the time in which a block writes one result
 _OPERATION = 6.54e-06  # the time of one of the formula's operations on one result
 _WRITING_OFF_LINE = 7.86e-06  # what that gains from the shares for a row that is not aligned
 _ROUND = 0.00102  # the time of one round of the epilogue, for each row of the tile
+_FURTHER_ARRAY = 1.5  # what each further array adds to an epilogue, beside the first one's time
+_FURTHER_SWAPPED = 1.0  # and what it adds to that in a swapped tile, whose warps must meet
 _LONE_CONSUMER = 0.321  # the share by which an epilogue is slower if one warpgroup does all of it
 _CUT_BOX = 0.00064  # the time of a box that the tile's edge cuts, for each row of the tile
 _NEXT_TILE = 0.146  # the time from one tile's main loop to the next one's, beside the epilogue
@@ -75,14 +77,14 @@ _BAND_ROWS = 2048  # the height of a band of tiles in which a whole wave is abou
 _UNIT = 2147483647  # what stands for 1 in the reciprocal of a Divisor, in hopper/scheduler.cuh
 
 
-def _plan_naive(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.View, out: rt.View) -> None:
+def _plan_naive(run: rt.Run, a: rt.View, b: rt.View, slope: rt.View, out: rt.View) -> None:
     """One thread computes one element, straight from global memory. It takes any strides as they are."""
     batches, m, n, k = a.shape[0], a.shape[1], b.shape[2], a.shape[2]
     run.require(max(batches, m, n, k) <= 2147418112, "takes sizes that fit in 32 bits")
     run.spend(_LAUNCH + k * (_NAIVE_STEP + batches * max(m, 16) * n / (run.device.sm_count * _NAIVE_RATE)))
     run.launch(
-        run.row.gemm(run.dtype), rt.tensor(a), rt.tensor(b),
-        rt.aggregate(rt.tensor(sums), rt.tensor(bias), rt.tensor(out)), rt.int32(m), rt.int32(n), rt.int32(k),
+        run.row.gemm(run.dtype), rt.tensor(a), rt.tensor(b), rt.aggregate(rt.tensor(slope), rt.tensor(out)),
+        rt.int32(m), rt.int32(n), rt.int32(k),
         grid=batches * rt.ceil_div(m, run.row.tile_m) * rt.ceil_div(n, run.row.tile_n),
         block=run.row.tile_m * run.row.tile_n,
     )
@@ -127,7 +129,7 @@ def _aligned_rows(run: rt.Run, source: rt.View, whole_chunks: bool) -> rt.View:
     return copy
 
 
-def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.View, out: rt.View) -> None:
+def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, slope: rt.View, out: rt.View) -> None:
     """Launches the tile of `mma`, and the split of K, that should be fastest."""
     batches, m, n, k = a.shape[0], a.shape[1], b.shape[2], a.shape[2]
     run.require(max(batches, m, n, k) <= 2147418112, "takes sizes that fit in 32 bits")
@@ -168,10 +170,10 @@ def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.View,
     a = _aligned_rows(run, a, True)
     b = _aligned_rows(run, b.transposed() if b_k_major else b, True)
     run.require(max(a.stride[1], b.stride[1]) <= 2147418112, "takes strides that fit in 32 bits")
-    arrays = rt.aggregate(rt.tensor(sums), rt.tensor(bias), rt.tensor(out))
+    arrays = rt.aggregate(rt.tensor(slope), rt.tensor(out))
     cut = run.taken(left_over) if split > 1 else 0
-    sums_ = run.scratch("f32", cut * split, run.row.tile_m, run.row.tile_n)
-    cutting = rt.aggregate(rt.tensor(sums_), rt.int32s(whole=count - cut, parts=split))
+    sums = run.scratch("f32", cut * split, run.row.tile_m, run.row.tile_n)
+    cutting = rt.aggregate(rt.tensor(sums), rt.int32s(whole=count - cut, parts=split))
     run.launch(
         run.row.gemm(run.dtype, True, b_k_major), rt.tensor(a), rt.tensor(b), arrays, rt.int32(m), rt.int32(n),
         rt.int32(k), cutting, grid=count + cut * (split - 1), block=run.row.threads, shared=run.row.shared,
@@ -179,11 +181,11 @@ def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.View,
     )
     run.launch(
         run.row.reduce(run.dtype), arrays, rt.int32(m), rt.int32(n), cutting,
-        grid=(run.row.tile_m * run.row.tile_n * sums_.itemsize // 2048, cut), block=128, overlap=True,
+        grid=(run.row.tile_m * run.row.tile_n * sums.itemsize // 2048, cut), block=128, overlap=True,
     )
 
 
-def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.View, out: rt.View) -> None:
+def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, slope: rt.View, out: rt.View) -> None:
     """Fits the tiles of each candidate to the problem, and launches the one that should be fastest."""
     batches, m, n, k = a.shape[0], a.shape[1], b.shape[2], a.shape[2]
     run.require(max(batches, m, n, k) <= 2147418112, "takes sizes that fit in 32 bits")
@@ -193,7 +195,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.Vi
     a = _aligned_rows(run, a, False)
     b = _aligned_rows(run, b.transposed() if b_k_major else b, False)
     depth = max(k, 1)
-    sums = _aligned_rows(run, sums, False)
+    slope = _aligned_rows(run, slope, False)
     m8 = rt.round_up(m, 8)
 
     # A tile's height lies along wgmma's M, and its width along wgmma's N. Counts are of cluster tiles.
@@ -220,7 +222,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.Vi
     parts = np.where(parts < run.table.cluster_k, 1, parts)
     cost_of_a = 1 + _OFF_LINE * (a.stride[1] * a.itemsize % 128 > 0) + _OFF_SECTOR * (a.stride[1] * a.itemsize % 32 > 0)
     cost_of_b = 1 + _OFF_LINE * (b.stride[1] * b.itemsize % 128 > 0) + _OFF_SECTOR * (b.stride[1] * b.itemsize % 32 > 0)
-    if run.must_score(batches, m8, n, depth, True, cost_of_a, b_k_major, cost_of_b):
+    if run.must_score(batches, m8, n, depth, True, cost_of_a, b_k_major, cost_of_b, 1):
         # Estimate each candidate's time. A tile that starts off a line has rows that are not aligned.
         busy = np.minimum(tiles * parts, slots) * team / run.device.sm_count
         off_line = np.ceil(width / 64) * 64 > width
@@ -253,8 +255,9 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.Vi
         # The epilogue goes through a tile in rounds. The threads write a box that crosses the tile's edge.
         result_cost = 1 + _OFF_LINE * (n * 2 % 128 > 0) + _OFF_SECTOR * (n * 2 % 32 > 0)
         unaligned = np.where(run.table.swap, result_cost, np.maximum(result_cost, ragged)) - 1
-        per_result = _WRITING + 21 * _OPERATION + unaligned * _WRITING_OFF_LINE
-        per_row = width * per_result + np.ceil(width / run.table.box_columns) * _ROUND
+        per_result = _WRITING + _OPERATION + unaligned * _WRITING_OFF_LINE
+        moving = width * _WRITING + np.ceil(width / run.table.box_columns) * _ROUND
+        per_row = width * per_result + np.ceil(width / run.table.box_columns) * _ROUND + moving * (_FURTHER_ARRAY + run.table.swap * _FURTHER_SWAPPED)
         box = np.where(run.table.swap, 16, run.table.box_columns)
         cut = np.ceil(width / box) * box > width
         alone = 1 + np.maximum(run.table.takes_turns, run.table.height < 128) * _LONE_CONSUMER
@@ -267,13 +270,13 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.Vi
         last_turn = np.ceil(steps / parts) * step * (1 - (full_waves > 0) * (1 - filled) * _THIN_WAVE)
 
         # Each wave overlaps its share of memory's time. Then the last tile is written, or its parts are added up.
-        sums_ = run.table.height * width
+        sums = run.table.height * width
         moved = (m8 + n) * depth + m8 * n * _RESULT_SHARE
         memory_time = moved * _MEMORY * batches * 2 / run.device.bandwidth
         last_memory = memory_time * last_wave / tiles
         waves = rt.soft_maximum(full_waves * turn, memory_time - last_memory) + rt.soft_maximum(last_turn, last_memory)
-        joining = _JOINING + _JOINING_PART * parts + _JOINING_SUM * sums_
-        reducing = _REDUCING + _REDUCING_PART * parts + _REDUCING_SUM * sums_ * filled
+        joining = _JOINING + _JOINING_PART * parts + _JOINING_SUM * sums
+        reducing = _REDUCING + _REDUCING_PART * parts + _REDUCING_SUM * sums * filled
         end = np.where(parts > 1, np.where(run.table.cluster_k > 1, joining, reducing), writing)
         first_stage = stage_rows * run.table.depth * (2 * _FIRST_STAGE)
         run.take_cheapest(_START + (blocks > 1) * _CLUSTER + first_stage + waves + end)
@@ -317,7 +320,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.Vi
         per_batch=per_batch, per_batch_reciprocal=_UNIT // per_batch, a_batched=a.stride[0] != 0,
         b_batched=b.stride[0] != 0,
     )
-    arrays = rt.aggregate(rt.tensor(sums), rt.tensor(bias), rt.tensor(out))
+    arrays = rt.aggregate(rt.tensor(slope), rt.tensor(out))
     team_size = cluster_m * cluster_n
 
     # The parts that meet in the workspace are at most one for each block.
@@ -329,7 +332,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.Vi
         rt.aggregate(
             rt.tensor_map(a, rows // cluster_n, 64),
             rt.tensor_map(b, (columns if b_k_major else run.row.depth) // cluster_m, 64),
-            rt.tensor_map(sums, 16, run.row.box_columns),
+            rt.tensor_map(slope, 16, run.row.box_columns),
             rt.tensor_map(out, 16, run.row.box_columns),
         ),
         arrays, problem, rt.pointer(partials), grid=min(items, run.taken(slots)) * team_size, block=run.row.threads,
@@ -342,20 +345,10 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, sums: rt.View, bias: rt.Vi
         )
 
 
-def _reference(
-    a: rt.Values,
-    b: rt.Values,
-    sums: rt.Values,
-    bias: rt.Values,
-    product: rt.math.Product = np.matmul,
-) -> rt.Values:
+def _reference(a: rt.Values, b: rt.Values, slope: rt.Values, product: rt.math.Product = np.matmul) -> rt.Values:
     """The function in float64. NumPy arrays get this result, and the kernels are checked against it."""
     acc = product(a, b)
-    bias = bias[..., None, :]
-    z = sums + bias
-    bend = 0.0713548163 * z * z
-    share = rt.math.sigmoid(z * (1.5957691216 + bend))
-    return acc * (share + rt.math.scaled(z * share * (1.0 - share), 1.5957691216 + 3.0 * bend))
+    return acc * slope
 
 
 _SIGNATURE = rt.Signature(
@@ -363,8 +356,7 @@ _SIGNATURE = rt.Signature(
     parameters=(
         rt.Parameter("a", "operand", axes=("m", "k")),
         rt.Parameter("b", "operand", axes=("k", "n")),
-        rt.Parameter("sums", "input", axes=("m", "n")),
-        rt.Parameter("bias", "input", axes=("n",)),
+        rt.Parameter("slope", "input", axes=("m", "n")),
         rt.Parameter("out", "output", axes=("m", "n")),
     ),
     fold="m",
@@ -466,8 +458,7 @@ def gelu_gradient(
     a: rt.Array,
     b: rt.Array,
     *,
-    sums: rt.Array,
-    bias: rt.Array,
+    slope: rt.Array,
     out: rt.Array | None = None,
     variant: str | None = None,
     stream: rt.Stream | None = None,
@@ -475,20 +466,16 @@ def gelu_gradient(
     backend: str | None = None,
     handle: rt.Handle | None = None,
 ) -> rt.Call[rt.Array]:
-    """The backward pass through an MLP's last product and the tanh form of GELU, whose argument was `sums + bias`.
+    """The backward pass through an MLP's last product and its activation, whose `slope` gelu_hidden has saved.
 
     The epilogue is:
 
-        z = sums + bias
-        bend = 0.0713548163 * z * z
-        share = sigmoid(z * (1.5957691216 + bend))
-        acc * (share + scaled(z * share * (1 - share), 1.5957691216 + 3 * bend))
+        acc * slope
 
     Args:
         a: [..., m, k] of bf16 or f16.
         b: [..., k, n] of bf16 or f16.
-        sums: [..., m, n] of bf16 or f16.
-        bias: [..., n] of bf16 or f16.
+        slope: [..., m, n] of bf16 or f16.
         out: Where to write the result. By default, new memory.
         variant: The variant to run. By default, the one expected to be fastest.
         stream: The CUDA stream to run on. By default, the current one.
@@ -499,4 +486,4 @@ def gelu_gradient(
     Returns:
         out: [..., m, n] of bf16 or f16.
     """
-    return rt.Call((a, b, sums, bias), out, variant, stream, workspace, backend, handle)
+    return rt.Call((a, b, slope), out, variant, stream, workspace, backend, handle)

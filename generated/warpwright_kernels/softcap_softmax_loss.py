@@ -10,26 +10,35 @@ import numpy as np
 
 from warpwright import runtime as rt
 
+_ROWS_AUTO_CLUSTER_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_cluster", "rows")
 _GATHER1_AUTO_SPLIT_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_split", "gather1")
 _STORE_AUTO_SPLIT_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_split", "store")
 _STORE_ONCE_AUTO_SPLIT_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_split", "store_once")
 _ROWS_AUTO_ONLINE_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_online", "rows")
-_ROWS_AUTO_CLUSTER_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_cluster", "rows")
 _ROWS_AUTO_TEAM_1_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_team_1", "rows")
 _ROWS_AUTO_TEAM_2_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_team_2", "rows")
 _ROWS_AUTO_TEAM_4_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_team_4", "rows")
 _ROWS_AUTO_TEAM_8_KERNEL = rt.Kernel.of(__file__, "softcap_softmax_loss/auto_team_8", "rows")
 
-_LAUNCH = 2.0  # microseconds that even the shortest kernel takes
-_NEXT_LAUNCH = 1.5  # microseconds that a launch adds, which first joins the results of another
 _SM_RATE = 50000.0  # bytes that one SM loads, computes on and stores in a microsecond
 _SM_SHARES = 1.9  # an SM on its own moves at least this many times its share of the bandwidth
 _THREAD_STEP = 0.0004  # microseconds of an SM for one thread to find its row, or join a pass
 _UNHIDDEN = 0.1  # the share of the lesser of the memory's and the SM's time that the other leaves
 _PACK_LATENCY = 0.25  # microseconds that each further pack adds to the life of a thread
+_LAUNCH = 2.0  # microseconds that even the shortest kernel takes
 _CLUSTER_LATENCY = 0.8  # microseconds for a cluster to start, meet and exchange its totals
 _LONE_BLOCK = 1.5  # how much slower an SM is that has room for only one slice
+_NEXT_LAUNCH = 1.5  # microseconds that a launch adds, which first joins the results of another
 _LARGE_TEAM = 1.05  # how much slower teams are of which an SM holds too few to overlap them
+
+
+def _power_of_two(run: rt.Run, count: int, most: int) -> int:
+    """The least power of two that is not below `count`, but at most `most`."""
+    power = 1
+    for _ in range(0, 10, 1):
+        if power < count and 2 * power <= most:
+            power = 2 * power
+    return power
 
 
 def _launch_time(run: rt.Run, moved: int, fetched: int, blocks: int, threads: int, packs: int, steps: int) -> float:
@@ -39,6 +48,54 @@ def _launch_time(run: rt.Run, moved: int, fetched: int, blocks: int, threads: in
     each_block = moved / blocks / rate + threads * steps * _THREAD_STEP
     busiest_sm = rt.ceil_div(blocks, run.device.sm_count) * each_block
     return max(memory, busiest_sm) + _UNHIDDEN * min(memory, busiest_sm) + packs * _PACK_LATENCY
+
+
+def _plan_cluster(
+    run: rt.Run,
+    x: rt.View,
+    target: rt.View,
+    d_lse: rt.View,
+    d_picked: rt.View,
+    hit: rt.Scalar,
+    spread: rt.Scalar,
+    cap: rt.Scalar,
+    gradient: rt.View,
+    lse: rt.View,
+    picked: rt.View,
+) -> None:
+    """A cluster of blocks holds each row in shared memory, so that even a long row is read only once."""
+    m, n = x.shape[1], x.shape[2]
+    rows = x.shape[0] * m
+    run.require(max(rows, n) <= 2146435072, "takes sizes that fit in 32 bits")
+    packs = rt.ceil_div(n * x.itemsize, 16)
+
+    # Few rows are spread over more SMs, while each thread still has a pack.
+    spread_ = min(rt.ceil_div(run.device.sm_count, rows), packs // 128)
+    blocks = _power_of_two(run, max(2, rt.ceil_div(packs * 16, 32768), spread_), 8)
+
+    # A slice is a whole number of cache lines, and even an empty row has one.
+    packs_per_block = rt.round_up(rt.ceil_div(max(packs, 1), blocks), 8)
+    run.require(packs_per_block * 16 <= 212992, "takes rows of at most 1664 KB")
+    moved = 2 * rows * n * x.itemsize
+    time = _launch_time(run, moved, moved, rows * blocks, 128, rt.ceil_div(packs_per_block, 128), 4)
+    run.spend(_LAUNCH + _CLUSTER_LATENCY + time * (1.0 if 2 * packs_per_block * 16 <= 212992 else _LONE_BLOCK))
+    run.launch(
+        _ROWS_AUTO_CLUSTER_KERNEL(run.dtype),
+        rt.aggregate(
+            rt.tensor(x),
+            rt.tensor(target),
+            rt.tensor(d_lse),
+            rt.tensor(d_picked),
+            rt.scalar(hit),
+            rt.scalar(spread),
+            rt.scalar(cap),
+            rt.tensor(gradient),
+            rt.tensor(lse),
+            rt.tensor(picked),
+        ),
+        rt.int32(m), rt.int32(n), rt.int32(packs_per_block), grid=rows * blocks, block=128, cluster=blocks,
+        shared=packs_per_block * 16, overlap=True,
+    )
 
 
 def _plan_split(
@@ -135,63 +192,6 @@ def _plan_online(
             rt.tensor(picked),
         ),
         rt.int32(m), rt.int32(n), grid=rows, block=256, overlap=True,
-    )
-
-
-def _power_of_two(run: rt.Run, count: int, most: int) -> int:
-    """The least power of two that is not below `count`, but at most `most`."""
-    power = 1
-    for _ in range(0, 10, 1):
-        if power < count and 2 * power <= most:
-            power = 2 * power
-    return power
-
-
-def _plan_cluster(
-    run: rt.Run,
-    x: rt.View,
-    target: rt.View,
-    d_lse: rt.View,
-    d_picked: rt.View,
-    hit: rt.Scalar,
-    spread: rt.Scalar,
-    cap: rt.Scalar,
-    gradient: rt.View,
-    lse: rt.View,
-    picked: rt.View,
-) -> None:
-    """A cluster of blocks holds each row in shared memory, so that even a long row is read only once."""
-    m, n = x.shape[1], x.shape[2]
-    rows = x.shape[0] * m
-    run.require(max(rows, n) <= 2146435072, "takes sizes that fit in 32 bits")
-    packs = rt.ceil_div(n * x.itemsize, 16)
-
-    # Few rows are spread over more SMs, while each thread still has a pack.
-    spread_ = min(rt.ceil_div(run.device.sm_count, rows), packs // 256)
-    blocks = _power_of_two(run, max(2, rt.ceil_div(packs * 16, 32768), spread_), 8)
-
-    # A slice is a whole number of cache lines, and even an empty row has one.
-    packs_per_block = rt.round_up(rt.ceil_div(max(packs, 1), blocks), 8)
-    run.require(packs_per_block * 16 <= 212992, "takes rows of at most 1664 KB")
-    moved = 2 * rows * n * x.itemsize
-    time = _launch_time(run, moved, moved, rows * blocks, 256, rt.ceil_div(packs_per_block, 256), 4)
-    run.spend(_LAUNCH + _CLUSTER_LATENCY + time * (1.0 if 2 * packs_per_block * 16 <= 212992 else _LONE_BLOCK))
-    run.launch(
-        _ROWS_AUTO_CLUSTER_KERNEL(run.dtype),
-        rt.aggregate(
-            rt.tensor(x),
-            rt.tensor(target),
-            rt.tensor(d_lse),
-            rt.tensor(d_picked),
-            rt.scalar(hit),
-            rt.scalar(spread),
-            rt.scalar(cap),
-            rt.tensor(gradient),
-            rt.tensor(lse),
-            rt.tensor(picked),
-        ),
-        rt.int32(m), rt.int32(n), rt.int32(packs_per_block), grid=rows * blocks, block=256, cluster=blocks,
-        shared=packs_per_block * 16, overlap=True,
     )
 
 
@@ -295,9 +295,9 @@ _SIGNATURE = rt.Signature(
     autocast="wide",
 )
 _VARIANTS = [
+    rt.Variant("auto_cluster", _plan_cluster, capabilities=(90, 100)),
     rt.Variant("auto_split", _plan_split),
     rt.Variant("auto_online", _plan_online, order=rt.Order("auto_online", rank=3, by_packs=True)),
-    rt.Variant("auto_cluster", _plan_cluster, capabilities=(90, 100)),
     rt.Variant(
         "auto_team_1", _plan_team, order=rt.Order("auto_team_1", rank=6, by_packs=True),
         parameters={"packs": 1, "kernel": _ROWS_AUTO_TEAM_1_KERNEL},

@@ -118,8 +118,8 @@ def _plan_mma(
     v = _aligned_heads(run, v)
     size = _padded_size(run, head_size)
     height = 128 if size <= 128 else 64
-    width = 64 if size <= 64 else 32
-    shared = 51712 if size <= 64 else (68096 if size <= 128 else (75008 if size <= 192 else 99584))
+    width = 64 if size <= 128 else 32
+    shared = 51712 if size <= 64 else (100864 if size <= 128 else (75008 if size <= 192 else 99584))
     kv_heads = batches * heads // group
     tiles = kv_heads * rt.ceil_div(m * group, height)
 
@@ -130,7 +130,7 @@ def _plan_mma(
     pairs = rt.ceil_div(tiles * parts, run.device.sm_count) * height * rt.ceil_div(n, parts)
     reading = 4 * kv_heads * n * head_size / run.device.bandwidth
     run.spend(_LAUNCH * (2 if parts > 1 else 1) + max(pairs * size / _MMA_RATE, reading))
-    partials = run.scratch("f32", parts if parts > 1 else 0, batches * heads * m, head_size + 2)
+    partials = run.scratch("f32", parts if parts > 1 else 0, batches * heads * m, size + 2)
     arrays = rt.aggregate(
         rt.tensor(q),
         rt.tensor(k),
@@ -148,8 +148,8 @@ def _plan_mma(
     )
     if parts > 1:
         run.launch(
-            _JOIN_AUTO_MMA_KERNEL(run.dtype), arrays, sizes, rt.tensor(partials), rt.int32(parts),
-            grid=batches * heads * m, block=(32, 8), overlap=True,
+            _JOIN_AUTO_MMA_KERNEL(run.dtype), arrays, sizes, rt.tensor(partials), rt.int32(parts), rt.int32(size),
+            grid=(batches * heads * m, rt.ceil_div(size, 64)), block=(32, rt.ceil_div(parts, 8)), overlap=True,
         )
 
 
@@ -173,7 +173,7 @@ def _plan_mma_2(
     v = _aligned_heads(run, v)
     size = _padded_size(run, head_size)
     width = 32 if size <= 128 else 16
-    shared = 27008 if size <= 64 else (53632 if size <= 128 else (43392 if size <= 192 else 57728))
+    shared = 18816 if size <= 64 else (37248 if size <= 128 else (31104 if size <= 192 else 41344))
     kv_heads = batches * heads // group
     tiles = kv_heads * rt.ceil_div(m * group, 16)
 
@@ -184,7 +184,7 @@ def _plan_mma_2(
     pairs = rt.ceil_div(tiles * parts, run.device.sm_count) * 16 * rt.ceil_div(n, parts)
     reading = 4 * kv_heads * n * head_size / run.device.bandwidth
     run.spend(_LAUNCH * (2 if parts > 1 else 1) + max(pairs * size / _LONE_WARP_RATE, reading))
-    partials = run.scratch("f32", parts if parts > 1 else 0, batches * heads * m, head_size + 2)
+    partials = run.scratch("f32", parts if parts > 1 else 0, batches * heads * m, size + 2)
     arrays = rt.aggregate(
         rt.tensor(q),
         rt.tensor(k),
@@ -202,8 +202,8 @@ def _plan_mma_2(
     )
     if parts > 1:
         run.launch(
-            _JOIN_AUTO_DECODE_KERNEL(run.dtype), arrays, sizes, rt.tensor(partials), rt.int32(parts),
-            grid=batches * heads * m, block=(32, 8), overlap=True,
+            _JOIN_AUTO_DECODE_KERNEL(run.dtype), arrays, sizes, rt.tensor(partials), rt.int32(parts), rt.int32(size),
+            grid=(batches * heads * m, rt.ceil_div(size, 64)), block=(32, rt.ceil_div(parts, 8)), overlap=True,
         )
 
 
@@ -263,6 +263,7 @@ def _reference(
     scale: rt.Values,
     window: rt.Values,
     multiply: rt.references.Operation = rt.references.head_products,
+    rounding: rt.references.Operation = rt.references.exactly,
 ) -> rt.Values:
     """The function in float64. NumPy arrays get this result, and the kernels are checked against it."""
     m = q.shape[-2]
@@ -272,7 +273,7 @@ def _reference(
     col = np.arange(acc.shape[3])[None, None, None, :]
     position = row + n - m
     _scores = rt.math.where(rt.math.all_of(position - window < col, col <= position), acc, -rt.math.infinity())
-    return rt.references.weighted_values(_scores, acc, v)
+    return rt.references.weighted_values(_scores, acc, v, rounding)
 
 
 _SIGNATURE = rt.Signature(

@@ -22,3 +22,7 @@ formula: |
   gradient = e * (d_lse / total) + (d_picked * (hit + spread) if col == target else d_picked * spread)
 outputs: {gradient: {}, lse: {dtype: f32}, picked: {dtype: f32}}
 shapes: [[4096, 128256]]
+auto: true
+variants:
+  # Each thread pays for joining the cluster's many accumulators, so fewer threads are quicker here.
+  auto_cluster: {algorithm: cluster, threads: 128, slice_kb: auto}

@@ -103,6 +103,21 @@ def test_a_block_has_the_gradients_of_pytorchs_own(wk, leaves, way):
         assert_same_gradients(loss, block_in_pytorch(*tensors), tensors)
 
 
+@pytest.mark.gpu
+def test_a_cuda_graph_replays_both_passes_on_new_values(wk):
+    tensors = [torch.randn(each, device="cuda", requires_grad=True) for each in [(3, 5, 16), (16, 16), (16,), (16,)]]
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        torch.autograd.grad(block(wk, *tensors), tensors)
+    with torch.cuda.graph(graph, stream=stream):
+        replayed = torch.autograd.grad(block(wk, *tensors), tensors)
+    with torch.no_grad():
+        tensors[0].normal_()
+    graph.replay()
+    torch.testing.assert_close(replayed, torch.autograd.grad(block(wk, *tensors), tensors), rtol=0, atol=0)
+
+
 def test_opcheck(wk, leaves):
     x, b, bias = leaves((2, 3, 8), (8, 8), (8,))
     torch.library.opcheck(wk.linear.torch_op(), (x, b, bias, 1.0, None, None, None))
@@ -111,7 +126,7 @@ def test_opcheck(wk, leaves):
 
 def test_only_a_traced_call_goes_through_the_dispatcher(wk, leaves):
     a, b = tensors = leaves((4, 8), (8, 5))
-    with torch.profiler.profile() as profile:
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         result = wk.plain(a, b, out=torch.empty(4, 5, device=a.device))
     assert not any("::plain" in event.name for event in profile.events())
     assert_same_gradients(result.square().sum(), (a @ b).square().sum(), tensors)

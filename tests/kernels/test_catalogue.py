@@ -43,6 +43,10 @@ def test_the_committed_package_matches_the_specs():
     assert not CATALOGUE.drift()
 
 
+def _spills_little(report):
+    return len(report.faults) == 1 and 0 < report.spill_bytes <= 48
+
+
 @every_variant
 def test_compiles_without_warnings_or_spills(function, variant, request):
     """Each target gets each kernel. Without --all, a seed picks one of those pairs."""
@@ -57,9 +61,10 @@ def test_compiles_without_warnings_or_spills(function, variant, request):
     # So may the largest head under a soft cap, whose sums alone take 128 registers.
     excused = re.compile(rf"{EITHER}::|softcap_attention_auto_overlapped::attend<.*, 256>")
     reports = [each for each in reports if not (excused.search(each.kernel) and 0 < each.spill_bytes <= 16)]
-    # The producer of attention's backward pass has 24 registers, and keeps a few more values in L1.
-    if function.op == "attention_backward" and variant.algorithm.name == "wgmma":
-        reports = [each for each in reports if not (len(each.faults) == 1 and 0 < each.spill_bytes <= 48)]
+    # The producer of attention's backward pass has 24 registers, and keeps a few more values in L1. So does the
+    # forward mma kernel with a head size of 128, which is still faster than it is with half the keys in a tile.
+    crowded = re.compile(r"wgmma::differentiate<|_mma::attend<.*, 128>")
+    reports = [each for each in reports if not (crowded.search(each.kernel) and _spills_little(each))]
     assert [(report.kernel, report.arch, report.faults) for report in reports if report.faults] == []
 
 

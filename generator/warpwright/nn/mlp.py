@@ -66,9 +66,8 @@ def gelu_mlp(
         )
         return plus(plus(y, down_bias), residual)
     x, up, up_bias, down, down_bias = narrowed(x, up, up_bias, down, down_bias)
-    if not wants_gradient(x, up, up_bias, down):
-        hidden = wk.linear_gelu(x, up.T, bias=up_bias, handle=handle(batch_invariant))
-        return linear(hidden, down, down_bias, residual=residual, batch_invariant=batch_invariant)
+    if not (batch_invariant or wants_gradient(x, up, up_bias, down)):
+        return linear(wk.linear_gelu(x, up.T, bias=up_bias), down, down_bias, residual=residual)
     fused, later = addends(residual, x, down.shape[0])
     return plus(without_autocast(_Gelu.apply, x, up, up_bias, down, down_bias, fused, batch_invariant), later)
 
@@ -107,15 +106,15 @@ class _Gelu(torch.autograd.Function):  # type: ignore[misc]
     def forward(
         ctx: Any, x: Tensor, up: Tensor, up_bias: Tensor, down: Tensor, down_bias: Any, residual: Any, invariant: bool
     ) -> Tensor:
-        hidden, sums = wk.linear_gelu_saving(x, up.T, bias=up_bias, handle=handle(invariant))
-        ctx.save_for_backward(x, up, up_bias, down, sums, hidden if ctx.needs_input_grad[3] else None)
+        hidden, slope = wk.gelu_hidden(x, up.T, bias=up_bias, handle=handle(invariant))
+        ctx.save_for_backward(x, up, down, slope, hidden if ctx.needs_input_grad[3] else None)
         return product(hidden, down.T, down_bias, residual, handle=handle(invariant))
 
     @staticmethod
     @as_given
     def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor | None, ...]:
-        (x, up, up_bias, down, sums, hidden), wants = ctx.saved_tensors, ctx.needs_input_grad
-        d_sums = wk.gelu_gradient(d_y, down, sums=sums, bias=up_bias)
+        (x, up, down, slope, hidden), wants = ctx.saved_tensors, ctx.needs_input_grad
+        d_sums = wk.gelu_gradient(d_y, down, slope=slope)
         return (
             product(d_sums, up) if wants[0] else None,
             weight_gradient(d_sums, x, up) if wants[1] else None,

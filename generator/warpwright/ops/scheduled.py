@@ -20,11 +20,11 @@ ACROSS = "across: rt.math.Across = rt.math.across"  # the parameter through whic
 # What the templates declare where a user's names are also in scope.
 _TAKEN = {"add", "arrays", "empty", "fetch", "finish", "first", "index", "j", "lines", "load", "m", "n", "other"}
 _TAKEN |= {"piece", "add_across", "load_across", "passes", "skipped", "span", "start_copy", "store_once", "uint32"}
-_TAKEN |= {"derive", "finite_or_nan", "prepared"}
+_TAKEN |= {"derive", "finite_or_nan", "prepared", "of"}
 _TAKEN_BY_TOTALS = {"count", "totals"}
 # Of the accumulators that have several.
 _FIELDS = {"Moments": 3, "Rescaled": 3, "ExpSum": 2, "Mean": 2, "PlaceOfLargest": 2, "PlaceOfSmallest": 2}
-_TAKE_PIECES = ("Mean", "PlaceOfLargest", "PlaceOfSmallest")
+_TAKE_PIECES = ("Mean", "Rescaled", "PlaceOfLargest", "PlaceOfSmallest")
 
 
 def operations(function: Function) -> int:
@@ -105,8 +105,12 @@ class Scheduled(Schedule):
 
     def arguments(self, gathers: Iterable[Gather], across: bool) -> list[Node]:
         """All that one element works out for some accumulators."""
-        whole = (gather.arguments if across or not self.takes_pieces(gather) else [gather.term] for gather in gathers)
+        whole = (gather.arguments if across or not self.counts_places(gather) else [gather.term] for gather in gathers)
         return [node for nodes in whole for node in nodes]
+
+    def counts_places(self, gather: Gather) -> bool:
+        """Whether an accumulator needs only the column of a piece's first term."""
+        return gather.accumulator.startswith("PlaceOf")
 
     def terms(self, gather: Gather) -> str:
         """The name of a local array of the terms that one piece adds to an accumulator."""

@@ -51,11 +51,19 @@ def head_products(q: Values, k: Values) -> Values:
     return real(q @ _for_each_head(k, q).swapaxes(-1, -2))
 
 
-def weighted_values(scores: ArrayLike, acc: Values, v: Values) -> Values:
+def exactly(values: Values, sizes: Values | None = None) -> Values:
+    """Stands where a kernel rounds: to its operands' type, or in a sum whose terms have these sizes.
+
+    `verify` puts a function in its place that moves the values, to learn how far such rounding can move the results.
+    """
+    return values
+
+
+def weighted_values(scores: ArrayLike, acc: Values, v: Values, rounding: Operation = exactly) -> Values:
     """The softmax of the scores, which broadcast to `acc`, times the values. A score of -inf leaves its value out."""
     _, weights = _weights(scores, acc)
     v, total = _for_each_head(v, acc), weights.sum(-1, keepdims=True)
-    sums = weights @ np.where(np.isfinite(v), v, 0)
+    sums = rounding(weights) @ np.where(np.isfinite(v), v, 0)
     seen = real(np.broadcast_to(scores, acc.shape) != -np.inf)
     for value, places in ((np.nan, np.isnan(v)), (np.inf, v == np.inf), (-np.inf, v == -np.inf)):
         if places.any():
@@ -66,14 +74,6 @@ def weighted_values(scores: ArrayLike, acc: Values, v: Values) -> Values:
 def log_sum_exp(scores: ArrayLike, acc: Values) -> Values:
     top, weights = _weights(scores, acc)
     return real(top[..., 0] + np.log(weights.sum(-1)))
-
-
-def exactly(values: Values, sizes: Values | None = None) -> Values:
-    """Stands where a kernel rounds: to its operands' type, or in a sum whose terms have these sizes.
-
-    `verify` puts a function in its place that moves the values, to learn how far such rounding can move the results.
-    """
-    return values
 
 
 class Pairs:

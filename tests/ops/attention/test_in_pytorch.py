@@ -28,6 +28,21 @@ def test_it_compiles_with_dynamic_lengths_and_follows_autocast(device):
             torch.testing.assert_close(compiled(q, k, v), want, rtol=2e-2, atol=2e-2)
 
 
+@pytest.mark.gpu
+def test_a_cuda_graph_decodes_at_the_lengths_of_each_replay():
+    q, k, v = (torch.randn(2, *sizes, 128, device="cuda").bfloat16() for sizes in [(8, 1), (2, 4096), (2, 4096)])
+    length, graph = torch.tensor([1, 1], dtype=torch.int32, device="cuda"), torch.cuda.CUDAGraph()
+    wk.decode_attention(q, k, v, length=length)
+    with torch.cuda.graph(graph):
+        out = wk.decode_attention(q, k, v, length=length)
+    for lengths in ([4096, 77], [129, 3001]):
+        length.copy_(torch.tensor(lengths))
+        graph.replay()
+        seen = (torch.arange(4096, device="cuda") < length[:, None])[:, None, None]
+        want = torch.nn.functional.scaled_dot_product_attention(q.float(), k.float(), v.float(), seen, enable_gqa=True)
+        torch.testing.assert_close(out.float(), want, rtol=1e-2, atol=3e-3)
+
+
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 @pytest.mark.parametrize("way", ["eager", "named variant", "compiled", "checkpointed"])
 def test_it_trains_as_the_dense_definition_does(way, device):

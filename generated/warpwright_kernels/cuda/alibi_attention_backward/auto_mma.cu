@@ -161,9 +161,7 @@ __device__ __forceinline__ void fetch(Tile<T, ROWS, SIZE> (&tiles)[2], bool are_
 #pragma unroll
   for (int which = 0; which < 2; ++which) {
     const auto& array = are_queries ? (which ? arrays.d_out : arrays.q) : (which ? arrays.v : arrays.k);
-    tiles[which].template fetch<THREADS>(array.data, sizes.head_size, [&](int i) {
-      return range.has(start + i) ? &array(batch, head, start + i, 0) : nullptr;
-    });
+    tiles[which].template fetch_run<THREADS>(&array(batch, head, 0, 0), array.stride[2], sizes.head_size, start, range.first, range.end);
   }
 }
 

@@ -15,6 +15,8 @@
 #include <warpwright/hopper/operand.cuh>
 #include <warpwright/hopper/pipeline.cuh>
 #include <warpwright/pack.cuh>
+#include <warpwright/ptx/wgmma/bf16_n112.cuh>
+#include <warpwright/ptx/wgmma/bf16_n128.cuh>
 #include <warpwright/ptx/wgmma/bf16_n128_from_registers.cuh>
 #include <warpwright/ptx/wgmma/bf16_n192_from_registers.cuh>
 #include <warpwright/ptx/wgmma/bf16_n256_from_registers.cuh>
@@ -22,8 +24,9 @@
 #include <warpwright/ptx/wgmma/bf16_n64.cuh>
 #include <warpwright/ptx/wgmma/bf16_n64_from_registers.cuh>
 #include <warpwright/ptx/wgmma/bf16_n80.cuh>
-#include <warpwright/ptx/wgmma/bf16_n96.cuh>
 #include <warpwright/ptx/wgmma/bf16_n96_from_registers.cuh>
+#include <warpwright/ptx/wgmma/f16_n112.cuh>
+#include <warpwright/ptx/wgmma/f16_n128.cuh>
 #include <warpwright/ptx/wgmma/f16_n128_from_registers.cuh>
 #include <warpwright/ptx/wgmma/f16_n192_from_registers.cuh>
 #include <warpwright/ptx/wgmma/f16_n256_from_registers.cuh>
@@ -31,7 +34,6 @@
 #include <warpwright/ptx/wgmma/f16_n64.cuh>
 #include <warpwright/ptx/wgmma/f16_n64_from_registers.cuh>
 #include <warpwright/ptx/wgmma/f16_n80.cuh>
-#include <warpwright/ptx/wgmma/f16_n96.cuh>
 #include <warpwright/ptx/wgmma/f16_n96_from_registers.cuh>
 
 namespace ww::attention_backward_auto_wgmma {
@@ -252,11 +254,10 @@ struct Phase {
     RingPosition<1> own_position;
     RingPosition<STAGES> position;
     for (;; own_position.advance()) {
-      // Wait for the next work. The broadcast tells the compiler that the whole warp agrees.
+      // Wait for the next work. The lane that will hand its place back reads it for the whole warp.
       rings.own.wait_full(own_position);
-      const Work work = ww::warp::broadcast(rings.work);
+      const Work work = ww::warp::broadcast(lane_id() == 0 ? rings.work : Work{});
       if (work.batch < 0) break;
-      __syncwarp();  // every lane has read the work before its place is handed back
       const int first = work.first + 16 * warp;
       Summary own[2] = {};
       if constexpr (GOAL == QUERIES) {

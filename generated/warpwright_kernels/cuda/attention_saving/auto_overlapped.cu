@@ -228,12 +228,11 @@ struct Kernel {
     RingPosition<STAGES> position;
     if (consumer == CONSUMERS - 1) pass_turn(consumer);  // consumer 0 goes first
     for (;; q_position.advance()) {
-      // Wait for the next work. The broadcast tells the compiler that the whole warp agrees.
+      // Wait for the next work. The lane that will hand its place back reads it for the whole warp.
       shared.q_ring.wait_full(q_position);
-      const Work work = ww::warp::broadcast(shared.work);
+      const Work work = ww::warp::broadcast(lane_id() == 0 ? shared.work : Work{});
       if (work.batch < 0) break;
       const int steps = ceil_div(work.keys.count(), KEYS);
-      __syncwarp();  // every lane has read the work before its place is handed back
       const auto row_of = [&](int i) { return work.first_row + 16 * warp + fragment_row(2 * i); };
       Query queries[2];
 #pragma unroll

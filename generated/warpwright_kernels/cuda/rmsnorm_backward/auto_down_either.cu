@@ -11,6 +11,7 @@
 #include <warpwright/block.cuh>
 #include <warpwright/either.cuh>
 #include <warpwright/line_copy.cuh>
+#include <warpwright/ptx/barrier.cuh>
 #include <warpwright/ptx/grid.cuh>
 #include <warpwright/ptx/shared.cuh>
 #include <warpwright/statistics.cuh>
@@ -165,7 +166,8 @@ __device__ __forceinline__ Pass team_reduce(Pass pass, int turn) {
   const int lane_id = threadIdx.x % WARP_SIZE, warps = blockDim.x / WARP_SIZE, first_warp = threadIdx.y * warps;
   pass = warp::reduce(pass);
   if (lane_id == 0) of_warp[first_warp + threadIdx.x / WARP_SIZE] = pass;
-  __syncthreads();  // every warp's total is written before any is read
+  // Each team has a barrier of its own, so that one can compute while another waits for its row.
+  ptx::barrier_sync(1 + threadIdx.y, blockDim.x);  // every warp's total is written before any is read
 
   // Each group of `lanes` lanes joins all the totals, so a few warps take only a few shuffles.
   const int lanes = 1 << (32 - __clz(warps - 1)), slot = lane_id & (lanes - 1);

@@ -16,7 +16,7 @@
 
 namespace ww::softcap_softmax_loss_auto_cluster {
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 128;
 
 template <typename T>
 struct Arrays {
@@ -125,6 +125,7 @@ struct Row {
 
   template <int N>
   __device__ __forceinline__ void add(Pass1<T>& pass, const Piece<T, N>& piece, int first) const {
+    Rescaled<float, math> total_terms[N];
 #pragma unroll
     for (int j = 0; j < N; ++j) {
       const int64 col = first + j;
@@ -132,10 +133,11 @@ struct Row {
       const float bent = math::tanh(x / divisor);
       const float z = cap * bent;
       pass.top.add(z);
-      pass.total.add(z, 1.0f, 1.0000000000007183f);
+      total_terms[j] = {z, 1.0f, 1.0000000000007183f};
       pass.sum_term.add(col == target ? z : 0.0f);
       pass.sum_z.add(z);
     }
+    pass.total.add(total_terms);
   }
 
   __device__ __forceinline__ void finish(const Pass1<T>& pass) {

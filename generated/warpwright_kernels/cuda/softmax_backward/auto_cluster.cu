@@ -83,20 +83,17 @@ struct Row {
     return {lines.x.template load<N>(first), lines.d_out.template load<N>(first)};
   }
 
-  __device__ __forceinline__ void fetch(Piece<T, WIDTH>& piece, int first) const {
-    start_copy(piece.x, lines.x, first);
-    start_copy(piece.d_out, lines.d_out, first);
-  }
-
   template <int N>
   __device__ __forceinline__ void add(Pass1<T>& pass, const Piece<T, N>& piece, int first) const {
+    Rescaled<float, math> sum_term_terms[N];
 #pragma unroll
     for (int j = 0; j < N; ++j) {
       const float x = convert<float>(piece.x[j]);
       const float d_out = convert<float>(piece.d_out[j]);
       pass.max_x.add(x);
-      pass.sum_term.add(x, d_out, 1.0f);
+      sum_term_terms[j] = {x, d_out, 1.0f};
     }
+    pass.sum_term.add(sum_term_terms);
   }
 
   __device__ __forceinline__ void finish(const Pass1<T>& pass) {
@@ -123,6 +120,33 @@ struct Row {
   }
 };
 
+// A block's slice in shared memory. Each array has a part of its own, because cp.async is much slower when
+// neighbouring lanes do not write neighbouring addresses.
+template <typename T, int WIDTH>
+struct Slice {
+  Loaded<T, WIDTH>* x;
+  Loaded<T, WIDTH>* d_out;
+
+  static __device__ __forceinline__ Slice of(int packs) {
+    Slice slice;
+    slice.x = reinterpret_cast<Loaded<T, WIDTH>*>(&ptx::dynamic_shared<Piece<T, WIDTH>>());
+    slice.d_out = reinterpret_cast<Loaded<T, WIDTH>*>(slice.x + packs);
+    return slice;
+  }
+};
+
+// Starts copying the pack at `col` into place i.
+template <typename T, int WIDTH>
+__device__ __forceinline__ void fetch(const Slice<T, WIDTH>& slice, int i, const Row<T, WIDTH>& row, int col) {
+  start_copy(slice.x[i], row.lines.x, col);
+  start_copy(slice.d_out[i], row.lines.d_out, col);
+}
+
+template <typename T, int WIDTH>
+__device__ __forceinline__ Piece<T, WIDTH> fetched(const Slice<T, WIDTH>& slice, int i) {
+  return {slice.x[i], slice.d_out[i]};
+}
+
 template <typename T>
 __global__ void __launch_bounds__(THREADS) rows(Arrays<T> arrays, int m, int n, int packs_per_block) {
   constexpr int WIDTH = PACK_SIZE<T>;
@@ -135,9 +159,9 @@ __global__ void __launch_bounds__(THREADS) rows(Arrays<T> arrays, int m, int n, 
   Row<T, WIDTH> row(arrays, blockIdx.x / blocks, m, n);
 
   // Copy this block's slice. Each thread reads back only what it copied itself.
-  Piece<T, WIDTH>* cached = &ptx::dynamic_shared<Piece<T, WIDTH>>();
+  const auto cached = Slice<T, WIDTH>::of(packs_per_block);
   const int first_pack = rank * packs_per_block, packs = min(packs_per_block, row.span.packs - first_pack);
-  for (int i = threadIdx.x; i < packs; i += THREADS) row.fetch(cached[i], row.span.pack_column(first_pack + i));
+  for (int i = threadIdx.x; i < packs; i += THREADS) fetch(cached, i, row, row.span.pack_column(first_pack + i));
   ptx::cp_async_commit();
   ptx::cluster_meet();  // every block's mbarrier exists before any block sends to it
   ptx::cp_async_wait<0>();
@@ -145,7 +169,7 @@ __global__ void __launch_bounds__(THREADS) rows(Arrays<T> arrays, int m, int n, 
   // Pass 1: max_x, sum_1, sum_term.
   auto pass1 = Pass1<T>::empty();
   for (int i = threadIdx.x; i < packs; i += THREADS) {
-    row.add(pass1, cached[i], row.span.pack_column(first_pack + i));
+    row.add(pass1, fetched(cached, i), row.span.pack_column(first_pack + i));
   }
   for (int i = thread_id; i < row.span.loose; i += blocks * THREADS) {
     const int col = row.span.loose_column(i);
@@ -155,7 +179,7 @@ __global__ void __launch_bounds__(THREADS) rows(Arrays<T> arrays, int m, int n, 
 
   // Write the results.
   for (int i = threadIdx.x; i < packs; i += THREADS) {
-    row.store(cached[i], row.span.pack_column(first_pack + i));
+    row.store(fetched(cached, i), row.span.pack_column(first_pack + i));
   }
   for (int i = thread_id; i < row.span.loose; i += blocks * THREADS) {
     const int col = row.span.loose_column(i);

@@ -83,13 +83,15 @@ struct Row {
 
   template <int N>
   __device__ __forceinline__ void add(Pass1<T>& pass, const Piece<T, N>& piece, int first) const {
+    Rescaled<float, math> sum_term_terms[N];
 #pragma unroll
     for (int j = 0; j < N; ++j) {
       const float x = convert<float>(piece.x[j]);
       const float d_out = convert<float>(piece.d_out[j]);
       pass.max_x.add(x);
-      pass.sum_term.add(x, d_out, 1.0f);
+      sum_term_terms[j] = {x, d_out, 1.0f};
     }
+    pass.sum_term.add(sum_term_terms);
   }
 
   __device__ __forceinline__ void finish(const Pass1<T>& pass) {

@@ -113,15 +113,17 @@ struct Row {
 
   template <int N>
   __device__ __forceinline__ void add(Pass1<T>& pass, const Piece<T, N>& piece, int first) const {
+    Rescaled<float, math> total_terms[N];
 #pragma unroll
     for (int j = 0; j < N; ++j) {
       const int64 col = first + j;
       const float x = convert<float>(piece.x[j]);
       pass.top.add(x);
-      pass.total.add(x, 1.0f, 1.0000000000007183f);
+      total_terms[j] = {x, 1.0f, 1.0000000000007183f};
       pass.sum_term.add(col == target ? x : 0.0f);
       pass.sum_x.add(x);
     }
+    pass.total.add(total_terms);
   }
 
   __device__ __forceinline__ void finish(const Pass1<T>& pass) {

@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(128)
 attend(const __grid_constant__ Arrays<T> arrays, Sizes sizes, Tensor<float, 3> partials, int parts) {
   constexpr int THREADS = 128, STAGES = 2;
   constexpr int SLABS = SIZE <= 128 ? 2 : 1;  // of 16 queries, for each warp
-  constexpr int QUERIES = THREADS / WARP_SIZE * SLABS * 16, KEYS = SIZE <= 64 ? 64 : 32;
+  constexpr int QUERIES = THREADS / WARP_SIZE * SLABS * 16, KEYS = SIZE <= 128 ? 64 : 32;
   struct Shared {
     Tile<T, QUERIES, SIZE> q;
     Tile<T, KEYS, SIZE> k[STAGES], v[STAGES];
@@ -124,12 +124,8 @@ attend(const __grid_constant__ Arrays<T> arrays, Sizes sizes, Tensor<float, 3> p
   const auto start_fetching = [&](int step) {
     if (step < steps) {
       const int start = keys.tile_start(first_step + step, KEYS);
-      shared.k[step % STAGES].template fetch<THREADS>(k, sizes.head_size, [&](int i) {
-        return start + i >= keys.first ? k + (start + i) * arrays.k.stride[2] : nullptr;
-      });
-      shared.v[step % STAGES].template fetch<THREADS>(v, sizes.head_size, [&](int i) {
-        return start + i >= keys.first ? v + (start + i) * arrays.v.stride[2] : nullptr;
-      });
+      shared.k[step % STAGES].template fetch_run<THREADS>(k, arrays.k.stride[2], sizes.head_size, start, keys.first, keys.end);
+      shared.v[step % STAGES].template fetch_run<THREADS>(v, arrays.v.stride[2], sizes.head_size, start, keys.first, keys.end);
     }
     ptx::cp_async_commit();
   };
@@ -166,62 +162,80 @@ attend(const __grid_constant__ Arrays<T> arrays, Sizes sizes, Tensor<float, 3> p
 
   // Write the results, or else hand in this part's sums, with its largest score and its total after them.
 #pragma unroll
-  for (int i = 0; i < 2 * SLABS; ++i) {
-    const int slab = i / 2, row = i % 2, place = warp_first + slab * 16 + fragment_row(2 * i);
-    if (row == 0) softmax[slab].finish();
-    const Query query = shared.queries[place];
-    if (parts == 1) write_row(arrays, sizes, query, first + place < count, row, sums[slab], softmax[slab], unit);
-    if (parts == 1 || first + place >= count) continue;
-    float* const partial = &partials(blockIdx.y, (batch * sizes.heads + query.head) * sizes.m + query.row, 0);
+  for (int slab = 0; slab < SLABS; ++slab) softmax[slab].finish();
+  const auto place_of = [&](int i) { return warp_first + i / 2 * 16 + fragment_row(2 * i); };
+  if (parts == 1) {
 #pragma unroll
-    for (int j = 0; j < SIZE / 4; ++j) {
-      const int sum = j / 2 * 4 + 2 * row + j % 2;
-      if (fragment_column(sum) < sizes.head_size) partial[fragment_column(sum)] = sums[slab][sum];
+    for (int i = 0; i < 2 * SLABS; ++i) {
+      write_row(arrays, sizes, shared.queries[place_of(i)], first + place_of(i) < count, i % 2, sums[i / 2], softmax[i / 2], unit);
     }
-    if (lane_id % 4 == 0) partial[sizes.head_size] = softmax[slab].top[row];
-    if (lane_id % 4 == 1) partial[sizes.head_size + 1] = softmax[slab].total[row];
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < 2 * SLABS; ++i) {
+    if (first + place_of(i) >= count) continue;
+    const Query& query = shared.queries[place_of(i)];
+    const int slab = i / 2, row = i % 2, index = (batch * sizes.heads + query.head) * sizes.m + query.row;
+    float2* const pairs = reinterpret_cast<float2*>(&partials(blockIdx.y, index, 0));
+#pragma unroll
+    for (int j = 0; j < SIZE / 8; ++j) pairs[4 * j + lane_id % 4] = {sums[slab][4 * j + 2 * row], sums[slab][4 * j + 2 * row + 1]};
+    if (lane_id % 4 == 0) pairs[SIZE / 2] = {softmax[slab].top[row], softmax[slab].total[row]};
   }
 }
 
-// Combines the parts of one query, in a fixed order. The block's x runs across the columns, and its y down the parts.
+// Two columns of a query's sums over some of its keys, with the largest score and the total weight of those keys.
+struct Part {
+  float2 sums;
+  float top, total;
+
+  static __device__ __forceinline__ Part none() { return {{0, 0}, minus_infinity(), 0}; }
+};
+
+// Scales the parts to their largest score, and adds them up.
+template <int COUNT>
+__device__ __forceinline__ Part joined(const Part (&parts)[COUNT], float unit) {
+  Part whole = Part::none();
+  for (const Part& part : parts) whole.top = fmaxf(whole.top, part.top);
+  for (const Part& part : parts) {
+    const float fall = weight_of(part.top, whole.top, unit);
+    whole.sums = {whole.sums.x + fall * part.sums.x, whole.sums.y + fall * part.sums.y};
+    whole.total += fall * part.total;
+  }
+  return whole;
+}
+
+// Combines the parts of one query, in a fixed order. A warp takes up to EACH parts, and a lane two of their columns.
+// A decoding call is short, so every load starts before any is waited for. `size` is the SIZE of `attend`.
 template <typename T>
-__global__ void __launch_bounds__(WARP_SIZE * 8, 1)
-join(const __grid_constant__ Arrays<T> arrays, Sizes sizes, Tensor<float, 3> partials, int parts) {
-  constexpr int WARPS = 8, COLUMNS = 256 / WARP_SIZE;  // for each lane
-  static_assert(WARPS == COLUMNS, "at the end, each thread takes one column");
-  __shared__ float of_warp[WARPS][COLUMNS * WARP_SIZE];
-  const int index = blockIdx.x, lane_id = threadIdx.x, size = sizes.head_size;
+__global__ void __launch_bounds__(WARP_SIZE * 8)
+join(const __grid_constant__ Arrays<T> arrays, Sizes sizes, Tensor<float, 3> partials, int parts, int size) {
+  constexpr int WARPS = 8, EACH = 64 / WARPS;
+  __shared__ Part of_warp[WARPS][WARP_SIZE];
+  const int index = blockIdx.x, col = 2 * (blockIdx.y * WARP_SIZE + threadIdx.x), warps = blockDim.y;
+  const int row = index % sizes.m, head = index / sizes.m % sizes.heads, batch = index / sizes.m / sizes.heads;
   ptx::wait_for_previous_kernel();
   ptx::allow_next_kernel();
   const float unit = unit_of(arrays.scale.get());
 
-  // Every warp finds the largest score of all the parts, and the total of the weights beside that.
-  float top = minus_infinity(), total = 0;
-  for (int part = lane_id; part < parts; part += WARP_SIZE) top = fmaxf(top, partials(part, index, size));
-  top = warp::reduce(top, [](float x, float y) { return fmaxf(x, y); });
-  const auto fall = [&](int part) { return weight_of(partials(part, index, size), top, unit); };
-  for (int part = lane_id; part < parts; part += WARP_SIZE) total += fall(part) * partials(part, index, size + 1);
-  total = warp::reduce(total);
-
-  // Each warp adds up some of the parts.
-  float sums[COLUMNS] = {};
-#pragma unroll 4
-  for (int part = threadIdx.y; part < parts; part += WARPS) {
+  Part own[EACH];
 #pragma unroll
-    for (int j = 0; j < COLUMNS; ++j) {
-      if (lane_id + j * WARP_SIZE < size) sums[j] += fall(part) * partials(part, index, lane_id + j * WARP_SIZE);
-    }
+  for (int i = 0; i < EACH; ++i) {
+    const int part = threadIdx.y + i * warps;
+    const float2* const pairs = reinterpret_cast<const float2*>(&partials(min(part, parts - 1), index, 0));
+    const float2 sums = pairs[min(col, size) / 2], last = pairs[size / 2];
+    own[i] = part < parts ? Part{sums, last.x, last.y} : Part::none();
   }
-#pragma unroll
-  for (int j = 0; j < COLUMNS; ++j) of_warp[threadIdx.y][lane_id + j * WARP_SIZE] = sums[j];
+  of_warp[threadIdx.y][threadIdx.x] = joined(own, unit);
   __syncthreads();  // every warp's sums are written before any is read
 
-  const int col = threadIdx.y * WARP_SIZE + lane_id;
-  const int row = index % sizes.m, head = index / sizes.m % sizes.heads, batch = index / sizes.m / sizes.heads;
-  float sum = 0;
-  for (int i = 0; i < WARPS; ++i) sum += of_warp[i][col];
-  if (col < size) arrays.out(batch, head, row, col) = convert<T>(total == 0 ? 0 : sum / total);
-  if (col == 0) arrays.lse(batch, head, row) = top * unit + logf(total);
+  if (threadIdx.y > 0 || col >= sizes.head_size) return;
+  Part all[WARPS];
+#pragma unroll
+  for (int i = 0; i < WARPS; ++i) all[i] = i < warps ? of_warp[i][threadIdx.x] : Part::none();
+  const Part whole = joined(all, unit);
+  arrays.out(batch, head, row, col) = convert<T>(whole.total == 0 ? 0 : whole.sums.x / whole.total);
+  if (col + 1 < sizes.head_size) arrays.out(batch, head, row, col + 1) = convert<T>(whole.total == 0 ? 0 : whole.sums.y / whole.total);
+  if (col == 0) arrays.lse(batch, head, row) = whole.top * unit + logf(whole.total);
 }
 
 }  // namespace ww::window_attention_saving_auto_mma

@@ -101,7 +101,8 @@ def at_places(function: Function, node: Node, sizes: Sizes, arguments: Tensors) 
     """A part of the formula as a function of tensors: the indices batch, head, row and col, and for a score `acc`."""
     evaluate = pytorch.expression(function, node)
     constants = {**pytorch.left_out(function), "m": sizes["m"], "n": sizes["n"], **arguments}
-    arrays = [each for each in function.read_inputs if each.role == "input" and each.name in arguments]
+    read = function.formula.needed_by([node])[1] & {*arguments}  # a mask may not touch what wants a gradient
+    arrays = [each for each in function.read_inputs if each.role == "input" and each.name in read]
 
     def value(batch: Any, head: Any, row: Any, col: Any, acc: Any = None) -> Any:
         names = {**constants, "batch": batch, "head": head, "row": row, "col": col, "acc": acc}

@@ -48,7 +48,7 @@ class Attention(Op):
         Parameter("v", "operand", ("batch", "kv_heads", "n", "head_size")),
     )
     own_scalars: ClassVar = {"scale": ("rt.inverse_root(q)", "By default, 1 over the square root of the head size.")}
-    further_names: ClassVar[tuple[str, ...]] = ("lse", "multiply")
+    further_names: ClassVar[tuple[str, ...]] = ("lse", "multiply", "rounding")
     output_axes = operands[0].axes
     summed_axes = ("head_size",)
     size_names = ("batch", "heads", "kv_heads", "m", "n", "head_size")
@@ -87,10 +87,12 @@ class Attention(Op):
                 lines.append(f"{spelling(index)} = np.arange(acc.shape[{i}]){aligned([axis])}")
         arrays = [each for each in function.read_inputs if 0 < len(each.axes) < len(INDICES)]
         lines += [f"{spelling(each.name)} = {spelling(each.name)}{aligned(each.axes)}" for each in arrays]
-        return ["multiply: rt.references.Operation = rt.references.head_products"], lines
+        hooks = {"multiply": "head_products", "rounding": "exactly"}
+        return [f"{name}: rt.references.Operation = rt.references.{usual}" for name, usual in hooks.items()], lines
 
     def reference_ending(self, function: Function, shown: Callable[[Node], str]) -> list[str]:
-        results = ["rt.references.weighted_values(_scores, acc, v)", "rt.references.log_sum_exp(_scores, acc)"]
+        out = "rt.references.weighted_values(_scores, acc, v, rounding)"
+        results = [out, "rt.references.log_sum_exp(_scores, acc)"]
         return [f"_scores = {shown(function.results[0])}", f"return {', '.join(results[: len(function.results)])}"]
 
     def cases(self, function: Function, resources: Resources, layout: str, sm_count: int) -> Iterator[Case]:

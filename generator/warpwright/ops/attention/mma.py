@@ -51,26 +51,19 @@ class Mma(AttentionAlgorithm):
     warp_queries: Count = 32
     """How many queries a warp takes: 16 or 32. With a head size over 128, it takes 16."""
     keys: Count = 64
-    """How many keys a tile has: 32 or 64. It has half as many if the head size is over 128, or if that is over 64
-    and a warp takes 32 queries.
-    """
+    """How many keys a tile has: 32 or 64. It has half as many if the head size is over 128."""
     stages: Annotated[int, Field(ge=2, le=4)] = 2
     """How many tiles of keys and values are in shared memory, or on the way there."""
 
     @property
     def constants(self) -> dict[str, int]:
-        return {"SMALL_HEAD": SMALL_HEAD, "JOIN_WARPS": _JOIN_WARPS, "LARGEST_HEAD": HEAD_SIZES[-1]}
-
-    @property
-    def largest_with_all_keys(self) -> int:
-        """Past this head size, a thread's registers cannot hold the scores of a whole tile beside its sums."""
-        return SMALL_HEAD * _MMA_ROWS // self.warp_queries
+        return {"SMALL_HEAD": SMALL_HEAD, "JOIN_WARPS": _JOIN_WARPS, "MOST_PARTS": _MOST_PARTS}
 
     def queries_at(self, size: int) -> int:
         return self.warps * (self.warp_queries if size <= SMALL_HEAD else _MMA_ROWS)
 
     def keys_at(self, size: int) -> int:
-        return self.keys if size <= self.largest_with_all_keys else self.keys // 2
+        return self.keys if size <= SMALL_HEAD else self.keys // 2
 
     def resources(self, target: Target) -> Resources:
         shared = max(map(self._shared_bytes, HEAD_SIZES))
@@ -93,7 +86,7 @@ class Mma(AttentionAlgorithm):
         rate = MMA_RATE if self.warps > 1 else _LONE_WARP_RATE
         p.spend(LAUNCH * select(parts > 1, 2, 1) + maximum(pairs * size / rate, reading))
 
-        partials = p.scratch("partials", "f32", select(parts > 1, parts, 0), sizes.queries, sizes.head_size + 2)
+        partials = p.scratch("partials", "f32", select(parts > 1, parts, 0), sizes.queries, size + 2)
         arguments = [Formulas(target.function).arrays(p), sizes.passed(p), argument("tensor", partials), *int32s(parts)]
         kernel = self.kernel(target)
         p.launch(
@@ -101,7 +94,8 @@ class Mma(AttentionAlgorithm):
         )
         with p.when(parts > 1):
             join = sibling_kernel(kernel, "join", [(dtype,) for dtype in target.dtypes])
-            p.launch(join, [p.run.dtype], *arguments, grid=sizes.queries, block=(WARP, _JOIN_WARPS), overlap=True)
+            grid, warps = (sizes.queries, ceil_div(size, 2 * WARP)), ceil_div(parts, _MOST_PARTS // _JOIN_WARPS)
+            p.launch(join, [p.run.dtype], *arguments, *int32s(size), grid=grid, block=(WARP, warps), overlap=True)
 
     def _shared_bytes(self, size: int) -> int:
         queries = self.queries_at(size)

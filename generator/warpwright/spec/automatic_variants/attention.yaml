@@ -2,5 +2,5 @@
 variants:
   auto_naive: {algorithm: naive}
   auto_mma: {algorithm: mma}
-  auto_decode: {algorithm: mma, warps: 1, warp_queries: 16, keys: 32, stages: 3}
+  auto_decode: {algorithm: mma, warps: 1, warp_queries: 16, keys: 32, stages: 2}
   auto_overlapped: {algorithm: overlapped}

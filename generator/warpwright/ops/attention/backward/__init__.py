@@ -68,10 +68,6 @@ class AttentionBackward(Attention):
             elif source.shared and len(places_in(function, source)) != 1:
                 yield f"a table has a gradient if the score reads it in one place. Pass {source.name} once for each."
 
-    def reference(self, function: Function) -> tuple[list[str], list[str]]:
-        hooks, lines = super().reference(function)
-        return [*hooks, "rounding: rt.references.Operation = rt.references.exactly"], lines
-
     def reference_ending(self, function: Function, shown: Callable[[Node], str]) -> list[str]:
         d_lse = "d_lse" if len(function.having("operand")) > len(self.operands) else "0"
         slope, _, score, *_ = map(shown, function.results)

@@ -29,9 +29,9 @@ class Wgmma(BackwardAlgorithm):
 
     queries: Count = 64
     """How many queries pass a block's keys at a time, if the head size is over 64 and at most 128: 32, 48, 64 or 80."""
-    narrow_queries: Count = 96
+    narrow_queries: Count = 112
     """The same for a head size of at most 64: 64, 80, 96 or 112."""
-    keys: Count = 96
+    keys: Count = 128
     """How many keys pass a block's queries at a time, if the head size is at most 128: 64, 80, 96 or 128."""
 
     @property

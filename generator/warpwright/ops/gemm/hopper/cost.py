@@ -5,12 +5,14 @@ benchmarks/fit_cost_model.py fits the constants to timings from an H100, and wri
 
 import functools
 import json
+import operator
 from pathlib import Path
 from typing import NamedTuple
 
 from warpwright.model.function import Function, Target
 from warpwright.model.plan import Like, Value, ceil, lift, maximum, minimum, named, select, soft_maximum
 from warpwright.model.planner import Planner
+from warpwright.ops.epilogue import Epilogue
 from warpwright.ops.gemm.common import Problem, products
 from warpwright.ops.gemm.hopper.fitting import Fit
 from warpwright.ops.gemm.hopper.shapes import LINE
@@ -54,6 +56,9 @@ MEANINGS = {
 }
 _SIMPLE_FUNCTIONS = ("abs", "relu", "maximum", "minimum", "scaled", "clamp")
 _OPERATIONS_IN_A_FUNCTION = 8  # such as exp or gelu_tanh
+# The stored timings are of epilogues that move one array, so these two are set from races of a few that move more.
+_FURTHER_ARRAY = named("FURTHER_ARRAY", 1.5, "what each further array adds to an epilogue, beside the first one's time")
+_FURTHER_SWAPPED = named("FURTHER_SWAPPED", 1.0, "and what it adds to that in a swapped tile, whose warps must meet")
 
 
 class Side(NamedTuple):
@@ -80,8 +85,20 @@ def row_cost(row_bytes: Value) -> Value:
     return 1 + _fitted("OFF_LINE") * (row_bytes % LINE > 0) + _fitted("OFF_SECTOR") * (row_bytes % 32 > 0)
 
 
-def estimate(p: Planner, target: Target, sizes: Problem, fit: Fit, a: Side, b: Side, mmas: float) -> Value:
-    """`mmas` is how many MMAs there are for each that a plain product of the same stages has."""
+def further_arrays(p: Planner, target: Target) -> list[Like]:
+    """How many arrays of the result's shape the epilogue moves beside one result, or nothing if it never does."""
+    boxed = Epilogue.of(target.function).boxed
+    counts = [select(p[each.name].present, 1, 0) if each.parameter.optional else 1 for each in boxed[:-1]]
+    return [p.let("further_arrays", functools.reduce(operator.add, counts))] if counts else []
+
+
+def estimate(
+    p: Planner, target: Target, sizes: Problem, fit: Fit, a: Side, b: Side, mmas: float, further: Like = 0
+) -> Value:
+    """`mmas` is how many MMAs there are for each that a plain product of the same stages has.
+
+    `further` is what `further_arrays` gives.
+    """
     column, size = p.column, target.itemsize
     p.note("Estimate each candidate's time. A tile that starts off a line has rows that are not aligned.")
     busy = p.let("busy", minimum(fit.tiles * fit.parts, fit.slots) * fit.team / p.device("sm_count"))
@@ -89,7 +106,7 @@ def estimate(p: Planner, target: Target, sizes: Problem, fit: Fit, a: Side, b: S
     tile = _Tile(busy, p.let("ragged", 1 + _fitted("OFF_LINE") * off_line + _fitted("OFF_SECTOR") * off_sector))
     rows, step = _step(p, target, sizes.k, fit, tile, (a, b), mmas)
     steps = p.let("steps", ceil(sizes.k / column("depth")))
-    writing = _epilogue(p, target, sizes, fit, tile)
+    writing = _epilogue(p, target, sizes, fit, tile, further)
 
     p.note("Consumers that take turns hide an epilogue behind the next main loop. A thin last wave runs faster.")
     whole = p.let("main_loop", steps * step)
@@ -153,7 +170,7 @@ def _step(
     return rows, p.let("step", slowest * depth * (1 + _fitted("NARROWNESS") / fit.width + lockstep))
 
 
-def _epilogue(p: Planner, target: Target, sizes: Problem, fit: Fit, tile: _Tile) -> Value:
+def _epilogue(p: Planner, target: Target, sizes: Problem, fit: Fit, tile: _Tile, further: Like) -> Value:
     """The time in which a tile's sums become results in memory."""
     column, swap = p.column, p.column("swap")
     p.note("The epilogue goes through a tile in rounds. The threads write a box that crosses the tile's edge.")
@@ -161,7 +178,12 @@ def _epilogue(p: Planner, target: Target, sizes: Problem, fit: Fit, tile: _Tile)
     unaligned = p.let("unaligned", select(swap, rows, maximum(rows, tile.ragged)) - 1)
     each = _fitted("WRITING") + _operations(target.function) * _fitted("OPERATION")
     per_result = p.let("per_result", each + unaligned * _fitted("WRITING_OFF_LINE"))
-    per_row = p.let("per_row", fit.width * per_result + ceil(fit.width / column("box_columns")) * _fitted("ROUND"))
+    rounds = ceil(fit.width / column("box_columns")) * _fitted("ROUND")
+    per_row = fit.width * per_result + rounds
+    if isinstance(further, Value) or further:
+        moving = p.let("moving", fit.width * _fitted("WRITING") + rounds)
+        per_row += moving * further * (_FURTHER_ARRAY + swap * _FURTHER_SWAPPED)
+    per_row = p.let("per_row", per_row)
     cut = p.let("cut", _is_cut(fit.width, p.let("box", select(swap, 16, column("box_columns")))))
     alone = p.let("alone", 1 + maximum(column("takes_turns"), column("height") < 128) * _fitted("LONE_CONSUMER"))
     return p.let("writing", (per_row * alone + cut * _fitted("CUT_BOX")) * column("height"))

@@ -105,8 +105,9 @@ def launch(
     cost_of_a = p.let("cost_of_a", cost.row_cost(a.stride(1) * a.itemsize) if feed.own_a is None else feed.cost_of_a)
     cost_of_b = p.let("cost_of_b", cost.row_cost(bs[0].stride(1) * bs[0].itemsize))
     sides = cost.Side(a_k_major, cost_of_a), cost.Side(b_k_major, cost_of_b)
-    with p.scoring(*even, *sides[0], *sides[1]):
-        p.take_cheapest(cost.estimate(p, target, even, fitted, *sides, algorithm.mmas))
+    further_arrays = cost.further_arrays(p, target) if algorithm.staged else []
+    with p.scoring(*even, *sides[0], *sides[1], *further_arrays):
+        p.take_cheapest(cost.estimate(p, target, even, fitted, *sides, algorithm.mmas, *further_arrays))
     tiling, taken = _tiling(algorithm, p, sizes, fitted, feed)
     p.settle(**algorithm.reported(taken))
     if on_choice:

@@ -34,6 +34,29 @@ struct alignas(128) Tile {
       }
     }
   }
+
+  // The same for the rows of an array from `start` on, which lie `stride` apart. Zeros stand in for those before
+  // `first` and from `end` on. Most tiles have none such, and then each copy takes only a few instructions.
+  template <int THREADS>
+  __device__ __forceinline__ void fetch_run(const T* rows, int64 stride, int head_size, int start, int first, int end) {
+    constexpr int AT_ONCE = THREADS / 8;
+    if (start < first || start + ROWS > end) {
+      return fetch<THREADS>(rows, head_size, [=](int i) {
+        return start + i >= first && start + i < end ? rows + (start + i) * stride : nullptr;
+      });
+    }
+    const int own_row = threadIdx.x / 8, own_index = threadIdx.x % 8;
+    const T* line = rows + (start + own_row) * stride + own_index * 8;
+#pragma unroll
+    for (int row = 0; row < ROWS; row += AT_ONCE, line += AT_ONCE * stride) {
+      if (row + AT_ONCE > ROWS && row + own_row >= ROWS) break;
+#pragma unroll
+      for (int index = 0; index < CHUNKS; index += 8) {
+        const bool exists = (index + own_index) * 8 < head_size;
+        ptx::cp_async<16>(chunk(row + own_row, own_index) + index * 8 * ROWS, line + index * 8, exists ? 16 : 0);
+      }
+    }
+  }
 };
 
 // Adds a 16 x 16 product to eight of a lane's sums. `b` has the operands of two MMAs, as one ldmatrix loads them.
