@@ -25,6 +25,10 @@ from .argmax import argmax  # noqa: E402
 from .attention import attention  # noqa: E402
 from .attention_backward import attention_backward  # noqa: E402
 from .attention_saving import attention_saving  # noqa: E402
+from .backward_grouped_outer_f16_bf16 import backward_grouped_outer_f16_bf16  # noqa: E402
+from .backward_grouped_product_add_f16_bf16 import backward_grouped_product_add_f16_bf16  # noqa: E402
+from .backward_grouped_product_f16_bf16 import backward_grouped_product_f16_bf16  # noqa: E402
+from .backward_grouped_sum import backward_grouped_sum  # noqa: E402
 from .backward_product_add_f16_bf16 import backward_product_add_f16_bf16  # noqa: E402
 from .backward_product_bf16 import backward_product_bf16  # noqa: E402
 from .backward_product_f16 import backward_product_f16  # noqa: E402
@@ -60,6 +64,10 @@ from .gelu_gradient import gelu_gradient  # noqa: E402
 from .gemv_bf16 import gemv_bf16  # noqa: E402
 from .glu_gradients import glu_gradients  # noqa: E402
 from .glu_hidden import glu_hidden  # noqa: E402
+from .grouped_matmul import grouped_matmul  # noqa: E402
+from .grouped_swiglu import grouped_swiglu  # noqa: E402
+from .grouped_swiglu_backward import grouped_swiglu_backward  # noqa: E402
+from .grouped_swiglu_saving import grouped_swiglu_saving  # noqa: E402
 from .hgemm import hgemm  # noqa: E402
 from .layernorm import layernorm  # noqa: E402
 from .layernorm_backward import layernorm_backward  # noqa: E402
@@ -325,6 +333,31 @@ rt.Backward(
     of=["a", "x"],
     passes=[rt.Pass(None, reads={}, gives={"acc": "d:out"})],
     product=backward_product_f16_bf16,
+)
+
+rt.GroupedBackward(
+    grouped_matmul,
+    of=["a", "b"],
+    passes=[rt.Pass(None, reads={}, gives={"acc": "d:out"})],
+    product=backward_grouped_product_f16_bf16,
+    outer=backward_grouped_outer_f16_bf16,
+    total=backward_grouped_sum,
+)
+
+rt.GroupedBackward(
+    grouped_swiglu,
+    of=["a", "b", "b2"],
+    passes=[
+        rt.Pass(
+            grouped_swiglu_backward,
+            reads={"x": "acc", "acc2": "acc2", "d_out": "d:out"},
+            gives={"acc": "d_acc", "acc2": "d_acc2"},
+        ),
+    ],
+    saving=grouped_swiglu_saving,
+    product=backward_grouped_product_add_f16_bf16,
+    outer=backward_grouped_outer_f16_bf16,
+    total=backward_grouped_sum,
 )
 
 rt.Backward(
@@ -622,6 +655,10 @@ __all__ = [
     "attention",
     "attention_backward",
     "attention_saving",
+    "backward_grouped_outer_f16_bf16",
+    "backward_grouped_product_add_f16_bf16",
+    "backward_grouped_product_f16_bf16",
+    "backward_grouped_sum",
     "backward_product_add_f16_bf16",
     "backward_product_bf16",
     "backward_product_f16",
@@ -657,6 +694,10 @@ __all__ = [
     "gemv_bf16",
     "glu_gradients",
     "glu_hidden",
+    "grouped_matmul",
+    "grouped_swiglu",
+    "grouped_swiglu_backward",
+    "grouped_swiglu_saving",
     "hgemm",
     "layernorm",
     "layernorm_backward",

@@ -7,12 +7,14 @@ from warpwright.emit.plan_printer import Group
 from warpwright.emit.python_plan import PythonPlan
 from warpwright.model.function import Backward, Gradients
 
+_HELPERS = ("saving", "product", "outer", "total")
+
 
 def backward_lines(name: str, gradients: Gradients) -> Iterator[str]:
     items: list[Group | str] = [name, f"of={json.dumps(gradients.of)}"]
     items.append(Group("passes=[", list(map(_pass, gradients.passes)), "]"))
-    items += [f"{key}={value}" for key in ("saving", "product") if (value := getattr(gradients, key))]
-    return PythonPlan().lines("", Group("rt.Backward(", items), "", 0)
+    items += [f"{key}={value}" for key in _HELPERS if (value := getattr(gradients, key))]
+    return PythonPlan().lines("", Group("rt.GroupedBackward(" if gradients.total else "rt.Backward(", items), "", 0)
 
 
 def _pass(each: Backward) -> Group:

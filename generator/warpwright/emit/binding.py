@@ -239,6 +239,8 @@ def _docstring(function: Function) -> Iterator[str]:
         dtype += f", or of {parameter.also}" * bool(parameter.also)
         named = () if function.signature.axis else parameter.axes
         shape = ", ".join([*["..."] * (function.signature.batch_axes > 0 and not parameter.shared), *named])
+        if parameter.name in op.own_inputs:
+            return f"[{shape}] of {dtype.replace('index', 'i32 or i64')}. {op.own_inputs[parameter.name]}"
         return f"[{shape}] of {dtype}." + f" If left out, it reads as {parameter.default:g}." * parameter.optional
 
     for paragraph in printable(function.doc).split("\n"):

@@ -14,6 +14,7 @@ from warpwright.measure.verify import Backend, Generated, Verdict
 from warpwright.model.function import Function, Tolerance
 from warpwright.ops import OPS
 from warpwright.ops.base import Case
+from warpwright.ops.grouped.grouping import GroupedCase
 from warpwright.runtime.backends import exact_results
 from warpwright.runtime.dtypes import DTYPES, resolve
 from warpwright.runtime.gradients import is_smooth
@@ -22,6 +23,7 @@ from warpwright.runtime.math import Values, real
 REFERENCE = "finite differences"
 
 _SIZES = {"m": 3, "n": 6, "k": 4, "outer": 2, "inner": 3, "batch": 2, "heads": 2, "kv_heads": 1, "head_size": 3}
+_SIZES |= {"groups": 3}
 _STEP = 1e-6
 _KINK = 1e-3  # one-sided differences that are further apart than this share of the gradient's size lie on a kink
 _ROUNDINGS = 16  # of the narrowest type, which the results of several kernels may be off by
@@ -41,6 +43,8 @@ def verify_gradients(generated: Generated, function: Function, backend: Backend 
     batched = replace(whole, leading=(2,), shared=vectors | {each.name for each in function.having("operand")[1:]})
     if op.takes_axis:
         batched = replace(whole, options={"axis": None})
+    elif isinstance(whole, GroupedCase):  # it has no batch. Here rows repeat, and some lie past the last end
+        batched = replace(whole, sizes={**whole.sizes, "m": 9}, split="short", given=frozenset({"gather"}), spare=-5)
     elif op.masks:  # it has a batch of its own. Here some queries have no key under a causal mask
         batched = replace(whole, sizes={**whole.sizes, "m": 5, "n": 3, "kv_heads": 2})
     for dtype in function.dtypes:

@@ -50,6 +50,7 @@ def _launched(generated: Generated, function: Function, variant: Variant) -> Ite
         arrays = {
             each.name: Placed(each.name, case.shape(each), DTYPES[resolve(each.dtype, dtype)].numpy, case).host
             for each in function.having("operand", "input", "output")
+            if not each.indexes or case.size(each.indexes) != case.shape(each)[0]
         }
         out = tuple(arrays.pop(each.name) for each in function.having("output"))
         scalars = {each.name: 1 for each in function.having("scalar")}

@@ -160,6 +160,8 @@ class Gradients(NamedTuple):
     saving: str
     product: str
     specs: tuple[Mapping[str, Any], ...]
+    outer: str = ""  # these two are for a grouped product
+    total: str = ""
 
     @property
     def names(self) -> list[str]:

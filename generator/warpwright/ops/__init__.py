@@ -9,12 +9,18 @@ from warpwright.ops.custom import Custom
 from warpwright.ops.gemm import Gemm
 from warpwright.ops.gemm.dual import DualGemm
 from warpwright.ops.gemv import Gemv
+from warpwright.ops.grouped import GroupedDualGemm, GroupedGemm
+from warpwright.ops.grouped.outer import GroupedOuter
+from warpwright.ops.grouped.total import GroupedSum
 from warpwright.ops.reduce import Reduce
 from warpwright.ops.rows import Rows
 from warpwright.ops.spmv import Spmv
 from warpwright.ops.trsm import Trsm
 
-_KINDS = Gemm, DualGemm, Gemv, Rows, Reduce, Conv2d, Spmv, Trsm, Attention, AttentionBackward
+_KINDS = (
+    *(Gemm, DualGemm, Gemv, Rows, Reduce, Conv2d, Spmv, Trsm, Attention, AttentionBackward),
+    *(GroupedGemm, GroupedDualGemm, GroupedOuter, GroupedSum),
+)
 OPS: dict[str, Op] = {kind.name: kind() for kind in _KINDS}
 
 

@@ -108,6 +108,8 @@ class Op:
     masks: ClassVar[bool] = False  # whether a spec has the keys `mask` and `lse`, and its formula has tables
     # The scalars of the op itself, which come after the operands. Each has what a call's None stands for, and why.
     own_scalars: ClassVar[Mapping[str, tuple[str, str]]] = {}
+    # The arrays that the op itself reads and a formula cannot. A call names them. Each has its description.
+    own_inputs: ClassVar[Mapping[str, str]] = {}
     is_derived: ClassVar[bool] = False  # whether its specs are meant to come from the key `gradients`
     output_values: ClassVar[Mapping[str, str]] = {}  # the named value of each output that is not called as it is
     takes_axis: ClassVar[bool] = False
@@ -125,6 +127,10 @@ class Op:
     def fold(self, read: set[str]) -> str | None:
         """The axis that leading axes may join, given the names that the formula reads."""
         return None
+
+    def arrays(self) -> list[Parameter]:
+        """The operands, and then the op's own inputs."""
+        return list(self.operands)
 
     def parameters(self, declared: Sequence[Parameter], lse: bool) -> list[Parameter]:
         """A function's parameters, given the op's operands and what its spec declares."""

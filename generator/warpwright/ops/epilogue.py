@@ -259,6 +259,11 @@ class Partials(Access):
         return f"Gathered<Pass<T>> {PARTIALS};"
 
 
+def _in_one_group(parameter: Parameter) -> Parameter:
+    """To an epilogue, a grouped product's groups are its batch."""
+    return parameter._replace(axes=parameter.axes[parameter.axes[:1] == ("groups",) :])
+
+
 class Epilogue(NamedTuple):
     """All that a function's epilogue loads and stores."""
 
@@ -269,11 +274,12 @@ class Epilogue(NamedTuple):
     @classmethod
     def of(cls, function: Function, real: str = "float") -> "Epilogue":
         kinds = {0: ScalarLoad, 1: VectorLoad}
-        loads: list[Load] = [kinds.get(len(each.axes), MatrixLoad)(each, real) for each in function.read_inputs]
+        inputs = map(_in_one_group, function.read_inputs)
+        loads: list[Load] = [kinds.get(len(each.axes), MatrixLoad)(each, real) for each in inputs]
         if any(each.name == ROW_NUMBER for each in function.supplied):  # which comes last
             loads[-1] = RowNumberLoad(loads[-1].parameter, real)
         loads += [TableLoad(each, real) for each in function.subscripted]
-        outputs = function.having("output")
+        outputs = list(map(_in_one_group, function.having("output")))
         stored, alone = [each for each in outputs if each.axes], len(outputs) == 1
         terms = {
             each.name: "results" if alone else f"results.{spelling(each.name)}" for each in outputs if not each.axes

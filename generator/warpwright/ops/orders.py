@@ -19,6 +19,9 @@ _BY_PACKS = ("online", "block", "registers", "team", "inner")  # a row's address
 _RANKED = {
     "gemm": _PRODUCTS,
     "dual_gemm": _PRODUCTS,
+    "grouped_gemm": _PRODUCTS,
+    "grouped_dual_gemm": _PRODUCTS,
+    "grouped_sum": ("columns",),
     "rows": ("naive", "warp", "groups", "online", "block", "registers", "team", "elementwise"),
     "reduce": ("inner",),
     "gemv": ("naive", "warp", "inner"),

@@ -8,6 +8,7 @@ from warpwright.runtime.calls import Function, function
 from warpwright.runtime.dispatch import Order, Tuned, Variant
 from warpwright.runtime.errors import CompileError, KernelError, Unavailable, WarpwrightError
 from warpwright.runtime.gradients import Backward, Pass
+from warpwright.runtime.grouped_gradients import GroupedBackward
 from warpwright.runtime.handle import Handle
 from warpwright.runtime.math import Values
 from warpwright.runtime.options import Option
@@ -37,12 +38,59 @@ from warpwright.runtime.view import Scalar, View
 from warpwright.runtime.wholes import whole, whole_number, whole_scalar
 
 __all__ = [
-    "INTERFACE", "Argument", "Array", "Backward", "Call", "Column", "CompileError", "Csr", "Function", "Handle",
-    "Kernel", "KernelError", "Option", "Order", "Parameter", "Pass", "Plan", "Run", "Scalar", "Signature", "Sizes",
-    "Stream", "Table", "Tuned", "Unavailable", "Values", "Variant", "View", "WarpwrightError", "Window", "aggregate",
-    "ceil_div", "csr_arrays", "function", "im2col_map", "int32", "int32s", "int64", "inverse_root", "math", "number",
-    "pointer", "references", "require_interface", "round_up", "scalar", "soft_maximum", "tensor", "tensor_map",
-    "whole", "whole_number", "whole_scalar",
+    "INTERFACE",
+    "Argument",
+    "Array",
+    "Backward",
+    "Call",
+    "Column",
+    "CompileError",
+    "Csr",
+    "Function",
+    "GroupedBackward",
+    "Handle",
+    "Kernel",
+    "KernelError",
+    "Option",
+    "Order",
+    "Parameter",
+    "Pass",
+    "Plan",
+    "Run",
+    "Scalar",
+    "Signature",
+    "Sizes",
+    "Stream",
+    "Table",
+    "Tuned",
+    "Unavailable",
+    "Values",
+    "Variant",
+    "View",
+    "WarpwrightError",
+    "Window",
+    "aggregate",
+    "ceil_div",
+    "csr_arrays",
+    "function",
+    "im2col_map",
+    "int32",
+    "int32s",
+    "int64",
+    "inverse_root",
+    "math",
+    "number",
+    "pointer",
+    "references",
+    "require_interface",
+    "round_up",
+    "scalar",
+    "soft_maximum",
+    "tensor",
+    "tensor_map",
+    "whole",
+    "whole_number",
+    "whole_scalar",
 ]  # fmt: skip
 
 INTERFACE = 2

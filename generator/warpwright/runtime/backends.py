@@ -144,7 +144,7 @@ class OnHost(Executor):
 @np.errstate(all="ignore")
 def exact_results(reference: Reference, problem: Problem, values: Sequence[Any], **hooks: Any) -> list[math.Values]:
     """Every output in float64, or in int64 if it is whole, from host arrays. `hooks` are passed on to the reference."""
-    arguments, outputs = [], []
+    arguments, outputs = list[math.Values](), []
     for parameter, layout, value in zip(problem.signature.parameters, problem.layouts, values, strict=True):
         dtype = DTYPES[resolve(parameter.dtype, problem.dtype)]
         widen = functools.partial(math.widened, dtype=dtype.name)
@@ -153,6 +153,8 @@ def exact_results(reference: Reference, problem: Problem, values: Sequence[Any],
             outputs.append((layout.shape, dtype))
         elif parameter.role == "scalar":
             arguments.append(math.rounded(value, dtype.name).reshape(()))
+        elif parameter.indexes and value is None:
+            arguments.append(np.arange(problem.sizes[parameter.indexes]))
         elif problem.signature.axis:
             array = np.broadcast_to(widen(parameter.default if value is None else value), values[0].shape)
             arguments.append(array.reshape(-1) if problem.axis is None else np.moveaxis(array, problem.axis, -1))

@@ -68,6 +68,8 @@ class Backward:
     passes give the operands' gradients themselves, and its `saving` also returns the log-sum-exp.
     """
 
+    _always_kept: tuple[str, ...] = ()
+
     def __init__(
         self,
         function: "Function[..., Any]",
@@ -96,7 +98,7 @@ class Backward:
             return known
         wanted = tuple(name for name, wants in zip(self._arguments, asked, strict=True) if wants and name in self.of)
         step = self._passes[0 if {*wanted} & {*self._passes[0].gives} - {*self._passes[-1].gives} else -1]
-        needed = {*step.reads.values()}
+        needed = {*step.reads.values(), *self._always_kept}
         if self._is_product:
             first, *factors = self._operands
             needed |= {*factors} if first in wanted else set()
@@ -131,7 +133,7 @@ class Backward:
         given = dict(zip(needs.kept, kept, strict=True))
         given |= {f"d:{name}": each for name, each in zip(self.results, gradients, strict=False)}
         if self._is_product:
-            given.setdefault("k", likes[first].shape[-1])
+            given = self._of_call(library, given, likes) | given
         if self.saving and any(source in self._sums and source not in given for source in reads.values()):
             again = self.saving(**{name: given[name] for name in self._arguments}, backend=backend)
             given |= zip(self._sums, again[len(self.results) :], strict=False)
@@ -140,11 +142,11 @@ class Backward:
                 given[f"d:{name}"] = library.functions.zeros_like(given[name])
         if SHAPE in reads.values():
             some = next(each for each in gradients if each is not None)
-            given[SHAPE] = library.empty_beside(some, self._rows_shape(library, likes, axis), likes[first].dtype)
+            given[SHAPE] = library.empty_beside(some, self._rows_shape(library, given, likes, axis), likes[first].dtype)
 
         found = {name: given[source] for name, source in gives.items() if source.startswith("d:")}
         if function and any(name not in found for name in gives if name in needs.wanted or name in _SUMS):
-            rows = {name: self._as_rows(library, source, given[source], likes, axis) for name, source in reads.items()}
+            rows = {name: self._as_rows(library, source, given, likes, axis) for name, source in reads.items()}
             results = function(**rows, backend=backend)
             results = results if isinstance(results, tuple) else (results,)
             outputs = [each.name for each in function.signature.parameters[-len(results) :]]
@@ -161,11 +163,17 @@ class Backward:
                 raise ValueError(f"{has}; its gradient adds up all the rows, so it must be one vector for them all")
         return {name: _summed_to(library, found[name], likes[name]) for name in needs.wanted if name in found}
 
+    def _of_call(self, library: Library, given: Mapping[str, Any], likes: Mapping[str, Like]) -> dict[str, Any]:
+        """What a product's passes may read that is no argument."""
+        return {"k": likes[self._operands[0]].shape[-1]}
+
     def _is_for_columns(self, name: str) -> bool:
         parameter = self._arguments[name]
         return parameter.role == "input" and parameter.axes == ("n",) and (parameter.shared or self._is_product)
 
-    def _rows_shape(self, library: Library, likes: Mapping[str, Like], axis: int | None) -> Sequence[int]:
+    def _rows_shape(
+        self, library: Library, given: Mapping[str, Any], likes: Mapping[str, Like], axis: int | None
+    ) -> Sequence[int]:
         """That of the elements which the formula ran over."""
         shape = [*likes[self._operands[0]].shape]
         if self._is_product:
@@ -177,9 +185,11 @@ class Backward:
         along = shape.pop(-1 if axis is None else axis)
         return [*shape, along]
 
-    def _as_rows(self, library: Library, source: str, value: Any, likes: Mapping[str, Like], axis: int | None) -> Any:
+    def _as_rows(
+        self, library: Library, source: str, given: Mapping[str, Any], likes: Mapping[str, Like], axis: int | None
+    ) -> Any:
         """An array as a function of `op: rows` takes it."""
-        parameter = self._arguments.get(source)
+        parameter, value = self._arguments.get(source), given[source]
         if parameter is None or parameter.role == "scalar" or value is None:
             return value
         if self._takes_axis:

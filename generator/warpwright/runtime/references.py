@@ -132,3 +132,37 @@ def _weights(scores: ArrayLike, acc: Values) -> tuple[Values, Values]:
 
 def _for_each_head(array: Values, like: Values) -> Values:
     return np.repeat(array, like.shape[1] // array.shape[1], axis=1)
+
+
+def picked(matrix: Values, indices: Values) -> Values:
+    """The rows that the indices name. One that is out of range gives zeros."""
+    inside = (indices >= 0) & (indices < len(matrix))
+    return np.concatenate([matrix, np.zeros((1, matrix.shape[1]))])[np.where(inside, indices, -1)]
+
+
+class Groups:
+    """The groups that some ends make of `rows` rows. An end counts as at least the one before, and at most `rows`."""
+
+    def __init__(self, ends: Values, rows: int) -> None:
+        self._ends, self._rows = np.maximum.accumulate(np.clip(ends, 0, rows)), np.arange(rows)
+        self._parts = list(map(slice, [0, *self._ends[:-1]], self._ends))
+
+    def times(self, a: Values, b: Values, product: Operation) -> Values:
+        """Each group's rows of `a` times its matrix of `b`."""
+        sums = np.zeros((len(a), b.shape[-1]))
+        for rows, matrix in zip(self._parts, b, strict=True):
+            sums[rows] = product(a[rows], matrix)
+        return sums
+
+    def outer(self, a: Values, b: Values, product: Operation) -> Values:
+        """For each group, the transpose of its rows of `a` times its rows of `b`."""
+        sums = [product(a[rows].T, b[rows]) for rows in self._parts]
+        return real(sums).reshape(len(sums), a.shape[1], b.shape[1])
+
+    def for_each_row(self, values: Values) -> Values:
+        """Each row gets its group's row of the values."""
+        return values[np.minimum(np.searchsorted(self._ends, self._rows, side="right"), len(values) - 1)]
+
+    def inside(self, results: ArrayLike) -> Values:
+        """The rows that no group has become zeros."""
+        return np.where(self._rows[:, None] < self._ends[-1], results, np.zeros((), np.asarray(results).dtype))

@@ -32,6 +32,9 @@ class Shapes:
             signature.sizes(Sizes(self.sizes, settings))
         for window in signature.windows:
             self.sizes[window.axis] = window.size(self.sizes, settings)
+        for parameter, given in zip(signature.parameters, shapes, strict=False):
+            if parameter.indexes and given is None:
+                self._take_all(parameter.name, parameter.axes[0], parameter.indexes)
         for parameter, shape in arrays[count:]:
             self._add(parameter, shape)
 
@@ -44,6 +47,14 @@ class Shapes:
     def broadcast(self, one: Shape, other: Shape) -> Shape:
         """Raises ValueError if the two do not broadcast."""
         return np.broadcast_shapes(one, other) if one and other and one != other else one or other
+
+    def _take_all(self, name: str, axis: str, indexed: str) -> None:
+        """An array of indices was left out, so its axis is the one that it would have indexed."""
+        if axis not in self.sizes:
+            self.sizes[axis], self._sources[axis] = self.sizes[indexed], self._sources[indexed]
+        elif self.differ((self.sizes[indexed],), (self.sizes[axis],)):
+            has = f"{self._origin(indexed)} without {name}, {axis} = {self.sizes[indexed]}"
+            raise ValueError(f"{has}; but {self._origin(axis)} {axis} = {self.sizes[axis]}")
 
     def _add(self, parameter: Parameter, shape: Shape) -> None:
         def mistake(words: str) -> ValueError:

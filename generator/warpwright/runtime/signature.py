@@ -28,6 +28,7 @@ class Parameter(NamedTuple):
     also: str | None = None  # a second type that a call may give it
     default: float = 0  # what an optional array reads as when it is left out
     subscripted: bool = False  # any element may be read for any result, so no output can take its place
+    indexes: str | None = None  # the axis whose places it holds. Left out, it reads as all of them in order
 
     @property
     def is_total(self) -> bool:

@@ -12,6 +12,7 @@ from warpwright.expr.tree import SIZES, Axes, Kind, Node, kind_of, named, number
 from warpwright.model.function import Function
 from warpwright.ops import OPS
 from warpwright.runtime.gradients import SHAPE, is_smooth
+from warpwright.runtime.grouped_gradients import LAST_END
 from warpwright.runtime.signature import Parameter
 from warpwright.spec.schema import SAME
 from warpwright.spec.signature import RESERVED
@@ -43,7 +44,7 @@ class BackwardSpec:
         if any(each.name == "k" for each in function.supplied):
             names["k"] = self._input("k", "k", {"dtype": "i64", "range": [1, 4096]}, Kind.INTEGER)
         names |= {name: self._input(name, name, {"shape": "x", "dtype": SAME}) for name in others}
-        for each in function.having("input", "scalar"):
+        for each in (each for each in function.having("input", "scalar") if each.name not in op.own_inputs):
             names[each.name] = self._input(each.name, each.name, input_entry(function, each, "x"), kind_of(each.dtype))
 
         values = function.needed_values
@@ -60,6 +61,8 @@ class BackwardSpec:
         gradients = {name: found[str(names[name].value)] for name in wanted if names[name].value in found}
         if not gradients:
             raise NoGradient(f"no real result depends on {' or '.join(of)}, so there is nothing to derive.")
+        if "ends" in op.own_inputs:
+            gradients |= self._within_groups({name: gradients[name] for name in gradients if name not in sums})
         entries = {name: self._entries.get(str(names[name].value), _LIKE_X) for name in gradients}
         self.totals = [name for name, entry in entries.items() if entry.get("shape") == "[n]"]
         self._read_results_if_fewer(results, [*gradients.values()])
@@ -69,6 +72,15 @@ class BackwardSpec:
         name = self._steps.fresh(f"given_{name}" if name in BUILT_IN else name)
         self._sources[name], self._entries[name] = source, entry
         return named(name, kind, {None: Axes.NONE, "[m]": Axes.ROWS}.get(entry.get("shape"), Axes.BOTH))
+
+    def _within_groups(self, gradients: Mapping[str, Node]) -> dict[str, Node]:
+        """The rows past the last end are zeros whatever the inputs, so they add nothing to the inputs' gradients."""
+        if not gradients:
+            return {}
+        last = self._input("last_end", LAST_END, {"dtype": "i32", "range": [0, 8]}, Kind.INTEGER)
+        inside = Node("<", Kind.TRUTH, (named("row", Kind.INTEGER, Axes.ROWS), last))
+        masked = {name: Node("if", Kind.REAL, (inside, each, number(0.0))) for name, each in gradients.items()}
+        return {name: self._steps.add(each) for name, each in masked.items()}
 
     def _seed(self, output: Parameter, result: Node, optional: bool) -> tuple[Node, Node]:
         """A result, and the input that is its gradient."""
@@ -164,7 +176,9 @@ def input_entry(function: Function, parameter: Parameter, whole: str) -> Spec:
         shapes = {axes: shape for shape, axes in op.input_shapes.items() if shape not in op.shared_shapes}
         shape = f"[{', '.join(parameter.axes)}]" if parameter.shared else shapes[parameter.axes]
         dtypes = [as_written(each) for each in (parameter.dtype, parameter.also) if each]
-        entry = {"shape": whole if shape == "out" else shape, "dtype": dtypes if parameter.also else dtypes[0]}
+        if shape == "out" or (shape, whole) == ("[groups, n]", "x"):  # there each row gets its group's values
+            shape = whole
+        entry = {"shape": shape, "dtype": dtypes if parameter.also else dtypes[0]}
         entry |= {"optional": True, "default": parameter.default} if parameter.optional else {}
     elif parameter.dtype != "sum":
         entry["dtype"] = parameter.dtype

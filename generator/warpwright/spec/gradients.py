@@ -17,7 +17,9 @@ from warpwright.spec import attention
 from warpwright.spec.backward import BackwardSpec, Spec, as_written, input_entry
 from warpwright.spec.schema import SAME
 
-OPS_WITH_GRADIENTS = ("rows", "reduce", "gemm", "dual_gemm", "gemv", "attention")
+_WRITTEN = ("rows", "reduce", "gemm", "dual_gemm", "gemv", "attention")
+_GROUPED = ("grouped_gemm", "grouped_dual_gemm")
+OPS_WITH_GRADIENTS = (*_WRITTEN, *_GROUPED)
 
 
 def derive(function: Function, asked: bool | Sequence[str]) -> Gradients:
@@ -42,7 +44,8 @@ def derive(function: Function, asked: bool | Sequence[str]) -> Gradients:
             specs.append(_product_spec(function))
             product = specs[-1]["name"]
     passes = tuple(Backward(each.spec["name"] if each.spec else "", each.reads, each.gives) for each in steps)
-    return Gradients(tuple(of), passes, saving, product, tuple(specs))
+    grouped = _grouped_specs(function) if function.op in _GROUPED else []
+    return Gradients(tuple(of), passes, saving, product, (*specs, *grouped), *(each["name"] for each in grouped))
 
 
 def as_yaml(spec: Mapping[str, Any]) -> str:
@@ -58,7 +61,7 @@ def as_yaml(spec: Mapping[str, Any]) -> str:
 def _arguments(function: Function, asked: bool | Sequence[str]) -> list[str]:
     """Those that get a gradient."""
     if function.op not in OPS_WITH_GRADIENTS:
-        raise NoGradient(f"{function.op} has no gradients; only {', '.join(OPS_WITH_GRADIENTS)} have. Remove the key.")
+        raise NoGradient(f"{function.op} has no gradients; only {', '.join(_WRITTEN)} have. Remove the key.")
     if "e4m3" in function.dtypes:
         raise NoGradient("a gradient has its operand's type, and e4m3 is too narrow for one. Remove the key.")
     given = {each.name: each for each in function.having("operand", "input", "scalar")}
@@ -85,6 +88,7 @@ def _saving_spec(function: Function, name: str) -> Spec:
         Steps([*dict(function.formula.values), *(each.name for each in function.signature.parameters)]),
     )
     values = dict(function.needed_values)
+    inputs = [each for each in function.having("input", "scalar") if each.name not in op.own_inputs]
     if (first := function.having("output")[0].name) not in values:
         values[first] = function.formula.result
     saved = {steps.fresh(f"saved_{each}"): each for each, kind in op.formula_names.items() if kind == Kind.REAL}
@@ -98,7 +102,7 @@ def _saving_spec(function: Function, name: str) -> Spec:
         "doc": f"As {function.name}, and it also returns the sums that its backward pass needs.",
         "dtype": list(function.dtypes),
         "layouts": list(function.layouts),
-        "inputs": {each.name: input_entry(function, each, "out") for each in function.having("input", "scalar")},
+        "inputs": {each.name: input_entry(function, each, "out") for each in inputs},
         "epilogue": "\n".join(lines),
         "outputs": outputs | {each: {} for each in saved},
     }
@@ -107,14 +111,28 @@ def _saving_spec(function: Function, name: str) -> Spec:
 def _product_spec(function: Function) -> Spec:
     """All the functions that have the same types share it, and so share its compiled kernels."""
     dtypes = [dtype for dtype in DTYPES if dtype in function.dtypes]
-    if function.op != "dual_gemm":
+    name, op = "backward_product", Spec(op="gemm")
+    if function.op in _GROUPED:
+        name, op = "backward_grouped_product", op | {"grouped": True}
+    if not function.op.endswith("dual_gemm"):
         doc = "The product by which backward passes get the gradients of their operands."
-        return {"name": f"backward_product_{'_'.join(dtypes)}", "op": "gemm", "doc": doc, "dtype": dtypes}
+        return {"name": f"{name}_{'_'.join(dtypes)}", **op, "doc": doc, "dtype": dtypes}
     return {
-        "name": f"backward_product_add_{'_'.join(dtypes)}",
-        "op": "gemm",
+        "name": f"{name}_add_{'_'.join(dtypes)}",
+        **op,
         "doc": "The product in the backward passes of dual_gemm, where the gradient of `a` is a sum of two.",
         "dtype": dtypes,
         "inputs": {"c": {"shape": "out", "optional": True}},
         "epilogue": "acc + c",
     }
+
+
+def _grouped_specs(function: Function) -> list[Spec]:
+    """The sums over each group's rows. Those of an input's gradient have that input's type."""
+    dtypes = [dtype for dtype in DTYPES if dtype in function.dtypes]
+    outer = "The product by which the backward passes of grouped products get the gradient of each group's matrix."
+    total = "The sum by which the backward passes of grouped products add up the gradients of rows that repeat."
+    return [
+        {"name": f"backward_grouped_outer_{'_'.join(dtypes)}", "op": "grouped_outer", "doc": outer, "dtype": dtypes},
+        {"name": "backward_grouped_sum", "op": "grouped_sum", "doc": total, "dtype": list(OPS["grouped_sum"].dtypes)},
+    ]

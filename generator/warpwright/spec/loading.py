@@ -18,7 +18,7 @@ from warpwright.spec import automatic, gradients, tables, variants
 from warpwright.spec.document import Document, read_document
 from warpwright.spec.mistakes import Mistake, Place, SpecError
 from warpwright.spec.ranges import read_ranges
-from warpwright.spec.schema import FORMAT, SpecKeys, operand_dtypes
+from warpwright.spec.schema import FORMAT, SpecKeys, op_of, operand_dtypes
 from warpwright.spec.search import read_search
 from warpwright.spec.signature import check_outputs, read_formula, read_parameters
 from warpwright.spec.tolerance import output_dtypes, output_tolerances, read_tolerances
@@ -111,14 +111,15 @@ def _function(document: Document, folder: Path) -> Function | None:
         document.complain(("format",), message)
         return None
     keys, wrong = validate(SpecKeys, document.data, document, ())
-    op_name, entries = str(document.data.get("op")).strip().lower(), document.data.get("variants", {})
-    if op_name not in OPS or not isinstance(entries, dict) or "variants" in wrong:
+    op, entries = op_of(document.data), document.data.get("variants", {})
+    if op is None or not isinstance(entries, dict) or "variants" in wrong:
         return None
-    read = {name: variants.read_keys(name, entry, op_name, document) for name, entry in entries.items()}
+    read = {name: variants.read_keys(name, entry, op.name, document) for name, entry in entries.items()}
     if keys is None:
         return None
+    keys = keys.model_copy(update={"op": op.name})
     _check_header(keys, document)
-    search = read_search(keys.search, op_name, document)
+    search = read_search(keys.search, op.name, document)
     function = _top(keys, wrong, document, folder)
     if function is None:
         return None
@@ -172,6 +173,8 @@ def _check_header(keys: SpecKeys, document: Document) -> None:
     for key in () if op.takes_formula else ("epilogue", "formula", "inputs", "outputs", "out_dtype"):
         if getattr(keys, key):
             document.complain((key,), f"{op.name} has no formula, so it takes no {key}. Remove it.")
+    if keys.grouped and "ends" not in op.own_inputs:
+        document.complain(("grouped",), f"{op.name} cannot be grouped; only gemm and dual_gemm can. Remove the key.")
     of_attention = ["out_dtype", *["outputs"] * (not op.is_derived)]
     for key in of_attention if op.masks else ("mask", "lse", *["score"] * (not op.takes_formula)):
         if getattr(keys, key):

@@ -43,8 +43,12 @@ _LAYOUTS = list(dict.fromkeys(layout for op in OPS.values() for layout in op.lay
 
 
 def op_of(spec: Mapping[str, Any]) -> Op | None:
-    """The op that a spec's unchecked keys name."""
-    return OPS.get(str(spec.get("op")).strip().lower())
+    """The op that a spec's unchecked keys ask for. Some keys turn a product into an op with further arguments."""
+    name = str(spec.get("op")).strip().lower()
+    with suppress(ValidationError):
+        if TypeAdapter(bool).validate_python(spec.get("grouped", False)):
+            return OPS.get(f"grouped_{name}") or OPS.get(name)
+    return OPS.get(name)
 
 
 class _Choice(NamedTuple):
@@ -264,6 +268,8 @@ class SpecKeys(Keys):
     """Another spec, whose keys (but for name and doc) this one takes unless it gives its own."""
     op: OpName
     """The operation."""
+    grouped: bool = False
+    """For gemm and dual_gemm: whether the rows of `a` come in groups, each with its own matrix of `b`."""
     doc: str | None = None
     """What the function does."""
     dtype: Annotated[tuple[_OperandDType, ...], *_SOME, _several(_OperandDType)]

@@ -24,7 +24,7 @@ def read_parameters(keys: SpecKeys, op: Op, document: Document) -> tuple[list[Pa
     out_dtype = _result_dtype(keys.out_dtype, op, document, ("out_dtype",)) or usual
     input_dtype = out_dtype if out_dtype in REAL_DTYPES else usual  # a weight does not share the type of an index
 
-    parameters, defaults = [*op.operands, *(Parameter(name, "scalar", (), "sum") for name in op.own_scalars)], {}
+    parameters, defaults = [*op.arrays(), *(Parameter(name, "scalar", (), "sum") for name in op.own_scalars)], {}
     taken = [*RESERVED, *(each.name for each in parameters), *op.formula_names]
     taken = list(dict.fromkeys(taken + ["axis"] * op.takes_axis + [*op.further_names, *(o.name for o in op.options)]))
     used = {*taken, *keys.inputs, *keys.outputs}
@@ -74,7 +74,8 @@ def _scope(op: Op, parameters: list[Parameter]) -> Scope:
     own = dict.fromkeys(("row", "head", "batch"), Axes.ROWS) | {"col": Axes.COLUMNS}
     sums = Axes.BOTH if op.reduces or len(op.output_axes) > 1 else Axes.ROWS
     values = [named(name, kind, own.get(name, sums)) for name, kind in op.formula_names.items()]
-    inputs = [each for each in parameters if each.role in ("input", "scalar") and each.name not in op.own_scalars]
+    hidden = {*op.own_scalars, *op.own_inputs}
+    inputs = [each for each in parameters if each.role in ("input", "scalar") and each.name not in hidden]
     plain = [each for each in inputs if each.axes in ((), op.output_axes, *op.input_shapes.values())]
     values += [named(each.name, kind_of(each.dtype), op.axes_of(each)) for each in plain]
     arrays = {each.name: Array(kind_of(each.dtype), each.axes) for each in (*op.operands, *inputs) if each.axes}

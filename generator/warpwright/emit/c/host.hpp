@@ -124,6 +124,11 @@ inline Values in_float64(const Problem& problem, std::size_t slot) {
   Values values{{parameter.absent}, named, Sizes(named.size() + 1)};
   values.shape.insert(values.shape.begin(), problem.batches());
   if (!named.empty()) values.shape.back() = problem.length(parameter.axes.back());
+  if (!array.present && !parameter.indexes.empty()) {
+    values.data.resize(named[0]);
+    std::iota(values.data.begin(), values.data.end(), 0);
+    values.stride.back() = 1;
+  }
   if (!array.present) return values;
 
   // An array with no leading axes of its own is held once, for every batch.

@@ -22,6 +22,7 @@ struct Parameter {
   double absent = 0;         // what an optional array reads as when it is left out
   bool subscripted = false;  // any element may be read for any result
   bool is_total = false;     // a result to which all the rows contribute, so it has no leading axes
+  Text indexes = {};         // the axis whose places it holds. Left out, it reads as all of them in order
 };
 
 using Pair = std::array<std::int64_t, 2>;
@@ -188,7 +189,7 @@ struct Problem {
     expect(arrays[0].present, parameter(0).name, " is null");
     expect(!dtype.empty(), parameter(0).name, " has dtype ", arrays[0].dtype, "; expected ", wanted);
     for (std::size_t slot = 0; slot < arrays.size(); ++slot) {
-      const auto& [name, role, axes, rule, optional, also, absent, subscripted, is_total] = parameter(slot);
+      const auto& [name, role, axes, rule, optional, also, absent, subscripted, is_total, indexes] = parameter(slot);
       Array& array = arrays[slot];
       if (rule == "index" && index.empty()) index = array.dtype == "i64" ? "i64" : "i32";
       const Text element = stored(dtype_of(slot));
@@ -273,11 +274,16 @@ struct Problem {
 
   void check_shapes() {
     for (std::size_t slot = 0; slot < arrays.size(); ++slot) {
-      const auto& [name, role, axes, rule, optional, also, absent, subscripted, is_total] = parameter(slot);
+      const auto& [name, role, axes, rule, optional, also, absent, subscripted, is_total, indexes] = parameter(slot);
       const Sizes& shape = arrays[slot].shape;
       if (signature.sizes && role != Role::operand && parameter(slot - 1).role == Role::operand) {
         CallSizes of_operands{sizes, settings};
         signature.sizes(of_operands);
+      }
+      if (!arrays[slot].present && !indexes.empty()) {
+        const std::int64_t size = sizes.at(indexes), known = sizes.emplace(axes[0], size).first->second;
+        expect(size == known, "without ", name, ", ", axes[0], " = ", size, "; but an earlier argument has ", axes[0],
+               " = ", known);
       }
       if (!arrays[slot].present || role == Role::scalar) continue;
       expect(signature.batch_axes || shape.size() == axes.size(), name, " has shape ", shape, "; expected ",
@@ -347,7 +353,7 @@ struct Problem {
   }
 
   std::variant<View, Scalar> argument(std::size_t slot, const std::vector<Axis>& batch) const {
-    const auto& [name, role, axes, rule, optional, also, absent, subscripted, is_total] = parameter(slot);
+    const auto& [name, role, axes, rule, optional, also, absent, subscripted, is_total, indexes] = parameter(slot);
     const Array& array = arrays[slot];
     if (role == Role::scalar) return Scalar{array.dtype, array.address, array.value, array.whole};
     View view{name, dtype_of(slot), array.address, {}, {}, array.present};

@@ -91,6 +91,10 @@ def _fill(function: Function, parameter: Parameter, case: Case) -> str:
     match function.op, parameter.name:
         case _ if parameter.role == "output":
             return "NAN"  # which shows up an element that nothing wrote
+        case _, "ends" if "ends" in OPS[function.op].own_inputs:
+            return f"(i + 1) * {sizes['k' if function.op == 'grouped_outer' else 'm']} / {sizes['groups']}"
+        case _ if parameter.indexes:
+            return "i"
         case "spmv", "indptr":
             return f"i * {sizes['per_row']}"
         case "spmv", "indices":

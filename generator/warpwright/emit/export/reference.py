@@ -21,7 +21,7 @@ from warpwright.runtime.dtypes import INDEX_DTYPES
 from warpwright.runtime.signature import Parameter
 
 _INDICES = {"m": "row", "n": "col", "images": "image", "filters": "filter", "out_height": "top", "out_width": "left"}
-_INDICES |= {"batch": spelling("batch"), "heads": "head"}
+_INDICES |= {"batch": spelling("batch"), "heads": "head", "groups": "group"}
 
 
 class Scope(NamedTuple):
@@ -66,6 +66,7 @@ class Reference:
             *(axis for nest in self.nests for axis in nest),
             *[self.reduced] * bool(self.reductions or self.totals),
             *"mn" * bool(self.folds),
+            *["groups"] * ("ends" in OPS[function.op].own_inputs),
         ]
         axes = [*PAIR_AXES] if OPS[function.op].masks else axes
         self.index = {axis: self._fresh(_INDICES.get(axis, "i")) for axis in dict.fromkeys(axes)}

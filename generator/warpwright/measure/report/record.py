@@ -21,7 +21,10 @@ LOOSER = " (less precise)"
 UNLISTED = "not in the spec"
 
 _GROUPS = ("", "large", "medium", "skinny", "unaligned", UNLISTED)
-_COMPUTE_BOUND = ("gemm", "dual_gemm", "conv2d", "trsm", "attention", "attention_backward")
+_COMPUTE_BOUND = (
+    *("gemm", "dual_gemm", "conv2d", "trsm", "attention", "attention_backward"),
+    *("grouped_gemm", "grouped_dual_gemm", "grouped_outer", "integer_gemm", "quantised_gemm"),
+)
 _MANY_SHAPES = 8  # a product with more is summed up by size
 
 

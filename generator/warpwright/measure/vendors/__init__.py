@@ -6,6 +6,7 @@ from warpwright.measure.vendors.base import Vendor
 from warpwright.measure.vendors.conv2d import Conv2dVendor
 from warpwright.measure.vendors.gemm import GemmVendor
 from warpwright.measure.vendors.gemv import GemvVendor
+from warpwright.measure.vendors.grouped import GroupedVendor
 from warpwright.measure.vendors.reduce import ReduceVendor
 from warpwright.measure.vendors.rows import RowsVendor
 from warpwright.measure.vendors.spmv import SpmvVendor
@@ -22,4 +23,5 @@ VENDORS: dict[str, Vendor] = {
     "trsm": TrsmVendor(),
     "attention": AttentionVendor(),
     "attention_backward": BackwardVendor(),
+    **dict.fromkeys(("grouped_gemm", "grouped_dual_gemm", "grouped_outer", "grouped_sum"), GroupedVendor()),
 }

@@ -31,7 +31,7 @@ class GemmVendor(Vendor):
     ) -> list[Values]:
         import cupy
 
-        dtype = {"tf32": "f32", "e4m3": "bf16"}.get(problem.dtype, problem.dtype)  # each holds the values exactly
+        dtype = self.exact_dtype(function, problem.dtype)
 
         def product(a: Values, b: Values) -> Values:
             leading = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
@@ -45,6 +45,10 @@ class GemmVendor(Vendor):
             return math.real(out.get()).reshape(shape)
 
         return exact_results(generated.reference, problem, values, product=product)
+
+    def exact_dtype(self, function: Function, dtype: str) -> str:
+        """One that cuBLAS multiplies, and that holds the operands' values exactly."""
+        return {"tf32": "f32", "e4m3": "bf16"}.get(dtype, dtype)
 
     def sampled(self, trial: Trial, parameter: Parameter, array: Any) -> Any:
         import cupy

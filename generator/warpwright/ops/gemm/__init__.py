@@ -35,6 +35,8 @@ from warpwright.ops.gemm.warp_mma.swizzled import Swizzled
 from warpwright.ops.gemm.warp_mma.wmma import Wmma
 from warpwright.runtime.signature import Parameter
 
+Shapes = tuple[tuple[int, ...], ...]
+
 REDUCING = (NaiveReducing, MultistageReducing, MmaReducing, WgmmaReducing, PingPongReducing)
 
 
@@ -48,13 +50,13 @@ class Gemm(Op):
     )
     output_axes = ("m", "n")
     summed_axes = ("k",)
-    size_names = ("m", "n", "k")
+    size_names: ClassVar[tuple[str, ...]] = ("m", "n", "k")
     input_shapes: ClassVar = {"[n]": ("n",), "[m]": ("m",), "out": ("m", "n")}
     formula_names: ClassVar = {"acc": Kind.REAL, "row": Kind.INTEGER, "col": Kind.INTEGER}
     folds = True
     any_type = True
-    dtypes = ("f64", "f32", "tf32", "f16", "bf16", "e4m3")
-    layouts = ("row_col", "row_row", "col_col", "col_row")
+    dtypes: ClassVar[tuple[str, ...]] = ("f64", "f32", "tf32", "f16", "bf16", "e4m3")
+    layouts: ClassVar[tuple[str, ...]] = ("row_col", "row_row", "col_col", "col_row")
     algorithms: ClassVar[Sequence[type[Algorithm]]] = (
         Naive,
         Coalesced,
@@ -78,8 +80,8 @@ class Gemm(Op):
         SplitTf32,
         *REDUCING,
     )
-    default_shapes = ((4096, 4096, 4096),)
-    covering_shapes = ((16, 4096, 4096), (128, 4096, 4096), (1024, 1024, 1024))
+    default_shapes: ClassVar[Shapes] = ((4096, 4096, 4096),)
+    covering_shapes: ClassVar[Shapes] = ((16, 4096, 4096), (128, 4096, 4096), (1024, 1024, 1024))
 
     def fold(self, read: set[str]) -> str | None:
         return None if "row" in read else "m"  # `row` counts within each matrix

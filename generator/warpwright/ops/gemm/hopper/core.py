@@ -16,7 +16,9 @@ from warpwright.ops.gemm import common
 from warpwright.ops.gemm.common import products
 from warpwright.ops.gemm.hopper import candidates, launching
 from warpwright.ops.gemm.hopper.candidates import KEEP_WIDTH, LARGEST_CLUSTER, MOST_PARTS, Arrangement
+from warpwright.ops.gemm.hopper.fitting import Fit
 from warpwright.ops.gemm.hopper.shapes import SHARED_LIMIT, Budget, Shape, depth_mistakes, line_depth
+from warpwright.ops.headers import wgmma_header
 from warpwright.runtime.table import Row
 
 _MOST_SUMS = 208  # per thread; the epilogue and the addresses need the rest of 240 registers
@@ -39,6 +41,7 @@ class Core(Algorithm):
     default_tile: ClassVar[tuple[int, int]]  # its height and its width
     takes_turns: ClassVar[bool] = False  # whether each of two consumers has a tile to itself
     staged: ClassVar[bool] = True  # whether a block takes many tiles, whose results leave through boxes
+    width_step: ClassVar[int] = 8  # between the widths for which one kernel has a main loop
     always_promotes: ClassVar[bool] = False
     parts: ClassVar[int] = 1  # how many values stand for each operand value
     mmas: ClassVar[float] = 1  # how many there are for each that a plain product of the same stages has
@@ -65,6 +68,14 @@ class Core(Algorithm):
     def operands(self, p: Planner, target: Target, layouts: Sequence[str], k: Value) -> tuple[common.Operands, Value]:
         """The operands as the kernel reads them, and their depth in K."""
         return common.aligned_operands(p, target, layouts), p.let("depth", maximum(k, 1))
+
+    def choose(self, p: Planner, target: Target, sizes: common.Problem, feed: launching.Feed) -> Fit:
+        """Takes the cheapest candidate, and says how each covers the problem."""
+        return launching.choose(self, p, target, sizes, feed)
+
+    def wgmma_headers(self, target: Target, width: int | None) -> list[str]:
+        """Those for its instructions. The width is None where the kernel is a template over its shape."""
+        return [wgmma_header("tf32" if each == "f32" else each, width) for each in target.dtypes]
 
     # The rules.
 

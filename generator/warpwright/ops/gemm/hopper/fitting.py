@@ -26,6 +26,12 @@ class Fit(NamedTuple):
     parts: Value  # into which each of those is split
 
 
+def slots_of(p: Planner, blocks: Value, sms: Value, teams: Like = 1) -> Value:
+    """How many teams run at once, if a cluster of this many blocks has so many of them."""
+    usable = p.let("usable", select(blocks > 2, sms - sms // _IDLE_SMS, sms))
+    return p.let("slots", maximum(floor(usable / blocks), 1) * teams)
+
+
 def fit(p: Planner, sizes: Problem, blocks_per_sm: Like = 1, persistent: bool = True) -> Fit:
     (batches, m, n, k), column = sizes, p.column
     cluster_width, cluster_k, sms = column("cluster_width"), column("cluster_k"), p.device("sm_count") * blocks_per_sm
@@ -34,8 +40,7 @@ def fit(p: Planner, sizes: Problem, blocks_per_sm: Like = 1, persistent: bool = 
     left = p.let("left", m + (n - m) * column("swap"))
     team = p.let("team", column("cluster_height") * cluster_width)
     blocks = p.let("blocks", team * cluster_k)
-    usable = p.let("usable", select(blocks > 2, sms - sms // _IDLE_SMS, sms))
-    slots = p.let("slots", maximum(floor(usable / blocks), 1) * cluster_k)
+    slots = slots_of(p, blocks, sms, cluster_k)
     down = p.let("down", ceil(left / (column("height") * column("cluster_height"))))
 
     p.note("Take the fewest waves that the widest tile allows, and then the narrowest tile that needs no more.")

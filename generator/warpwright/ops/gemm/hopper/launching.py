@@ -15,6 +15,7 @@ from warpwright.model.plan import (
     argument,
     ceil_div,
     int32_members,
+    int32s,
     lift,
     maximum,
     minimum,
@@ -30,7 +31,6 @@ from warpwright.ops.gemm.hopper import cost
 from warpwright.ops.gemm.hopper.candidates import Arrangement
 from warpwright.ops.gemm.hopper.fitting import Fit, fit
 from warpwright.ops.gemm.hopper.shapes import LINE, SHARED_LIMIT, Shape
-from warpwright.ops.headers import wgmma_header
 from warpwright.ops.packing import aligned_rows
 from warpwright.ops.rendering import sibling_kernel, template_of, variant_kernel
 from warpwright.runtime.dtypes import DTYPES
@@ -47,7 +47,8 @@ class Feed(NamedTuple):
     """What a kernel's producers read.
 
     A convolution brings A itself, in whole tiles: `own_a` is then its map. `further` are kernel
-    parameters of its own, and `cost_of_a` is what a row of its A costs beside an aligned one.
+    parameters of its own, and `cost_of_a` is what a row of its A costs beside an aligned one. Given the members of
+    the Tiling, `in_problem` makes those that come before it in the struct Problem.
     """
 
     operands: common.Operands
@@ -55,6 +56,7 @@ class Feed(NamedTuple):
     own_a: Value | None = None
     further: Sequence[Value] = ()
     cost_of_a: float = 1.0
+    in_problem: Callable[[dict[str, Value]], Sequence[Value]] | None = None
 
 
 class Taken(NamedTuple):
@@ -85,6 +87,23 @@ def _mn_major_sides(layouts: Sequence[str]) -> int:
     return sum(not side for pair in common.k_major(layouts) for side in pair)
 
 
+def sides_of(p: Planner, feed: Feed) -> tuple[cost.Side, cost.Side]:
+    a, (b, *_), a_k_major, b_k_major = feed.operands
+    cost_of_a = p.let("cost_of_a", cost.row_cost(a.stride(1) * a.itemsize) if feed.own_a is None else feed.cost_of_a)
+    cost_of_b = p.let("cost_of_b", cost.row_cost(b.stride(1) * b.itemsize))
+    return cost.Side(a_k_major, cost_of_a), cost.Side(b_k_major, cost_of_b)
+
+
+def choose(algorithm: "Core", p: Planner, target: Target, sizes: common.Problem, feed: Feed) -> Fit:
+    """Fits every candidate to the problem, and takes the cheapest."""
+    even = sizes._replace(m=p.let("m8", round_up(sizes.m, 8)))  # no tile or estimate needs M more exactly
+    fitted = fit(p, even, getattr(algorithm, "blocks_per_sm", 1), algorithm.staged)
+    sides = sides_of(p, feed)
+    with p.scoring(*even, *sides[0], *sides[1]):
+        p.take_cheapest(cost.estimate(p, target, even, fitted, *sides, algorithm.mmas))
+    return fitted
+
+
 def launch(
     algorithm: "Core",
     p: Planner,
@@ -100,13 +119,7 @@ def launch(
     for each in parts.matrices if algorithm.staged else ():
         p.assign(p[each.name], p.call(aligned_rows(), p[each.name], False))
 
-    even = sizes._replace(m=p.let("m8", round_up(sizes.m, 8)))  # no tile or estimate needs M more exactly
-    fitted = fit(p, even, getattr(algorithm, "blocks_per_sm", 1), algorithm.staged)
-    cost_of_a = p.let("cost_of_a", cost.row_cost(a.stride(1) * a.itemsize) if feed.own_a is None else feed.cost_of_a)
-    cost_of_b = p.let("cost_of_b", cost.row_cost(bs[0].stride(1) * bs[0].itemsize))
-    sides = cost.Side(a_k_major, cost_of_a), cost.Side(b_k_major, cost_of_b)
-    with p.scoring(*even, *sides[0], *sides[1]):
-        p.take_cheapest(cost.estimate(p, target, even, fitted, *sides, algorithm.mmas))
+    fitted = algorithm.choose(p, target, sizes, feed)
     tiling, taken = _tiling(algorithm, p, sizes, fitted, feed)
     p.settle(**algorithm.reported(taken))
     if on_choice:
@@ -127,7 +140,10 @@ def launch(
         *(operand_map(b, b_k_major, tiling["columns"], depth, tiling["cluster_m"], target) for b in bs),
     ]
     batched = {f"{view.detail}_batched": view.stride(0).differs(0) for view in (a, *bs)}
-    problem = p.let("problem", int32_members(**tiling, **batched))
+    members = int32_members(**tiling, **batched)
+    if feed.in_problem:  # its pointers pad the struct to a multiple of 8 bytes
+        members = argument("aggregate", *feed.in_problem(tiling), members, *int32s(*[0] * (len(batched) % 2)))
+    problem = p.let("problem", members)
     arrays, team = p.let("arrays", epilogue(p, target)), p.let("team_size", tiling["cluster_m"] * tiling["cluster_n"])
     further = list(feed.further)
     if op == "gemm":
@@ -247,7 +263,7 @@ def _kernel(algorithm: "Core", target: Target, op: str, layouts: Sequence[str], 
     headers = ["hopper/pipeline.cuh", "math.cuh", "ptx/barrier.cuh", "ptx/elect.cuh", "ptx/grid.cuh", "ptx/send.cuh"]
     headers += ["hopper/epilogue.cuh"] * algorithm.staged + ["hopper/partial.cuh"] * splits
     headers += ["ptx/shared_fence.cuh"] * joins
-    headers += [wgmma_header("tf32" if each == "f32" else each, width).partition("/")[2] for each in target.dtypes]
+    headers += [each.partition("/")[2] for each in algorithm.wgmma_headers(target, width)]
     values: dict[str, Any] = {"algorithm": algorithm, "shape": first, "is_open": is_open, "headers": headers}
     values |= {"splits": splits, "joins_in_cluster": joins, "promotes": algorithm.promotes(target)}
     values |= {"threads": algorithm.threads(first), "reduce_threads": _REDUCE_THREADS}

@@ -1,6 +1,7 @@
 """The portable fast path on tensor cores: swizzled stages that cp.async fills."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from warpwright.model.function import Target
 from warpwright.ops.gemm.pipelined import Pipelined
@@ -13,7 +14,7 @@ class Mma(Pipelined, TensorCoreRung):
     """cp.async fills a ring of swizzled stages, and each warp multiplies from it with ldmatrix and mma.sync."""
 
     name = "mma"
-    dtypes = ("f16", "bf16", "tf32", "e4m3")
+    dtypes: ClassVar[tuple[str, ...]] = ("f16", "bf16", "tf32", "e4m3")
     efficiency = 0.83
     load_cost = 27
 

@@ -1,0 +1,58 @@
+"""What the grouped products on mma.sync share."""
+
+from collections.abc import Iterator
+from typing import Self
+
+from warpwright.model.function import Target
+from warpwright.model.plan import Like, Value, maximum, named
+from warpwright.model.planner import Planner
+from warpwright.ops.gemm import common
+from warpwright.ops.gemm.warp_mma.mma import Mma
+
+_USUAL_SHARE = named("USUAL_SHARE", 0.75, "the share of its tile's peak that a kernel reaches over a whole call")
+
+
+class Portable(Mma):
+    """The plain product's ring of stages, with one block for each tile."""
+
+    dtypes = ("f16", "bf16")
+
+    def mistakes(self, target: Target) -> Iterator[tuple[str, str]]:
+        yield from super().mistakes(target)
+        if self.split > 1:
+            yield "split", f"{self.name} does not split K in {target.function.op}. 1 works."
+
+    def opened(self, keys: object) -> Self:
+        """A call has nothing to settle."""
+        return self
+
+    def unrolls_laps(self, target: Target) -> bool:
+        return False
+
+    def summary(self) -> tuple[str, str]:
+        return self.name, "Launches a block for each tile that there may be."
+
+    def tile_parameters(self, p: Planner) -> tuple[Value, Value]:
+        assert self.tile
+        return p.parameter("tile_m", self.tile[0]), p.parameter("tile_n", self.tile[1])
+
+    def spend(self, p: Planner, target: Target, padded: Value, moved: Value) -> None:
+        """`padded` counts the multiply-adds of whole tiles, and `moved` the elements that memory must bring or take."""
+        share = p.parameter("share_of_peak", round(self.share_of_peak(target), 4))
+        rate = p.let("rate", self.peak(p) * p.device("sm_count") * share * _USUAL_SHARE)
+        arithmetic = p.let("arithmetic", padded / rate * common.products(target))
+        p.spend(maximum(arithmetic, moved * target.itemsize / p.device("bandwidth")) + arithmetic / 4)
+
+    def start(
+        self, p: Planner, target: Target, layouts: list[str], k_major: list[Value], *given: Value, grid: Like
+    ) -> None:
+        resources = self.resources(target)
+        p.launch(
+            p.own_kernel("gemm", self.kernel(target, layouts)),
+            [p.run.dtype, *k_major],
+            *given,
+            grid=grid,
+            block=p.parameter("threads", resources.threads),
+            shared=p.parameter("shared", resources.shared_bytes),
+            overlap=True,
+        )

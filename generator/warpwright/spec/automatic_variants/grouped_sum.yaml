@@ -1,0 +1,3 @@
+# The automatic variant of grouped_sum.
+variants:
+  auto_columns: {algorithm: columns}
