@@ -55,6 +55,7 @@ from .dot_backward import dot_backward  # noqa: E402
 from .dropout_add_layernorm import dropout_add_layernorm  # noqa: E402
 from .dropout_add_layernorm_backward import dropout_add_layernorm_backward  # noqa: E402
 from .dropout_add_layernorm_backward_frozen import dropout_add_layernorm_backward_frozen  # noqa: E402
+from .expert_gradients import expert_gradients  # noqa: E402
 from .geglu import geglu  # noqa: E402
 from .geglu_backward import geglu_backward  # noqa: E402
 from .geglu_saving import geglu_saving  # noqa: E402
@@ -76,6 +77,7 @@ from .linear_gelu import linear_gelu  # noqa: E402
 from .linear_gelu_backward import linear_gelu_backward  # noqa: E402
 from .linear_gelu_backward_frozen import linear_gelu_backward_frozen  # noqa: E402
 from .linear_gelu_saving import linear_gelu_saving  # noqa: E402
+from .linear_int4 import linear_int4  # noqa: E402
 from .linear_logsumexp import linear_logsumexp  # noqa: E402
 from .linear_logsumexp_backward import linear_logsumexp_backward  # noqa: E402
 from .linear_logsumexp_saving import linear_logsumexp_saving  # noqa: E402
@@ -88,7 +90,10 @@ from .log_softmax import log_softmax  # noqa: E402
 from .log_softmax_backward import log_softmax_backward  # noqa: E402
 from .matmul_bf16 import matmul_bf16  # noqa: E402
 from .matmul_fp8 import matmul_fp8  # noqa: E402
+from .matmul_fp8_blocks import matmul_fp8_blocks  # noqa: E402
+from .matmul_int8 import matmul_int8  # noqa: E402
 from .matmul_tf32 import matmul_tf32  # noqa: E402
+from .quantise_fp8 import quantise_fp8  # noqa: E402
 from .reduce_max import reduce_max  # noqa: E402
 from .reduce_max_backward import reduce_max_backward  # noqa: E402
 from .reduce_sum import reduce_sum  # noqa: E402
@@ -685,6 +690,7 @@ __all__ = [
     "dropout_add_layernorm",
     "dropout_add_layernorm_backward",
     "dropout_add_layernorm_backward_frozen",
+    "expert_gradients",
     "geglu",
     "geglu_backward",
     "geglu_saving",
@@ -706,6 +712,7 @@ __all__ = [
     "linear_gelu_backward",
     "linear_gelu_backward_frozen",
     "linear_gelu_saving",
+    "linear_int4",
     "linear_logsumexp",
     "linear_logsumexp_backward",
     "linear_logsumexp_saving",
@@ -718,7 +725,10 @@ __all__ = [
     "log_softmax_backward",
     "matmul_bf16",
     "matmul_fp8",
+    "matmul_fp8_blocks",
+    "matmul_int8",
     "matmul_tf32",
+    "quantise_fp8",
     "reduce_max",
     "reduce_max_backward",
     "reduce_sum",

@@ -22,7 +22,8 @@ _LAUNCH = 2.0  # microseconds that even the shortest kernel takes
 _NAIVE_STEP = 0.04  # microseconds for which a thread waits for its two loads
 _NAIVE_RATE = 2000.0  # multiply-adds in a microsecond on one SM, with nothing reused
 _CYCLES_PER_MICROSECOND = 1750  # an SM's clock under load
-_USUAL_SHARE = 0.75  # the share of its tile's peak that a kernel reaches over a whole call
+_USUAL_SHARE = 0.75  # the share of its peak that a kernel reaches in a whole call; an estimate
+_MEMORY_SHARE = 0.7  # the same for the memory's bandwidth
 _PACKING_SHARE = 0.7  # the share of the memory's bandwidth that packing reaches
 _IDLE_SMS = 11  # one SM in this many finds no place in a cluster of more than two blocks
 _LEAST_PART = 256  # the least depth of K that pays for a part of its own
@@ -90,15 +91,17 @@ def _plan_naive(
         rt.int32s(tile_rows=1, step=1, stacked=1, band=1), grid=1, block=256, overlap=True,
     )
     surveyed = rt.aggregate(rt.pointer(bounds), rt.pointer(bands), rt.int32s(count=groups, m=k))
+    rows_of_a = a.shape[1] if a.shape[2] > 0 else 0
     picked_a = rt.aggregate(
         rt.tensor(a),
         rt.tensor(a_gather),
-        rt.int32s(index_bytes=a_gather.itemsize, rows=a.shape[1], columns=a.shape[2], unused=0),
+        rt.int32s(index_words=a_gather.itemsize // 4, rows=rows_of_a, columns=a.shape[2], pitch=0),
     )
+    rows_of_b = b.shape[1] if b.shape[2] > 0 else 0
     picked_b = rt.aggregate(
         rt.tensor(b),
         rt.tensor(b_gather),
-        rt.int32s(index_bytes=b_gather.itemsize, rows=b.shape[1], columns=b.shape[2], unused=0),
+        rt.int32s(index_words=b_gather.itemsize // 4, rows=rows_of_b, columns=b.shape[2], pitch=0),
     )
     run.launch(
         run.row.outer(run.dtype), surveyed, picked_a, picked_b, rt.aggregate(rt.tensor(out)), rt.int32(m), rt.int32(n),
@@ -160,11 +163,26 @@ def _plan_mma(
     depth = k + groups * run.row.tile_k / 2
     rate = _tensor_core_peak(run) * run.device.sm_count * run.row.share_of_peak * _USUAL_SHARE
     arithmetic = depth * tiles * run.row.tile_m * run.row.tile_n / rate
-    run.spend(max(arithmetic, ((m + n) * k + groups * m * n) * 2 / run.device.bandwidth) + arithmetic / 4)
-    a = _aligned_rows(run, a, False)
-    run.require(a.stride[1] <= 2147418112, "takes strides that fit in 32 bits")
-    b = _aligned_rows(run, b, False)
-    run.require(b.stride[1] <= 2147418112, "takes strides that fit in 32 bits")
+    memory = ((m + n) * k + groups * m * n) * 2 / (_MEMORY_SHARE * run.device.bandwidth)
+    run.spend(_LAUNCH + max(arithmetic, memory))
+    rows_of_a = a.shape[1] if a.shape[2] > 0 else 0
+    a = _aligned_rows(run, a, True)
+    picked_a = rt.aggregate(
+        rt.tensor(a),
+        rt.tensor(a_gather),
+        rt.int32s(
+            index_words=a_gather.itemsize // 4, rows=rows_of_a, columns=a.shape[2], pitch=a.stride[1] * a.itemsize,
+        ),
+    )
+    rows_of_b = b.shape[1] if b.shape[2] > 0 else 0
+    b = _aligned_rows(run, b, True)
+    picked_b = rt.aggregate(
+        rt.tensor(b),
+        rt.tensor(b_gather),
+        rt.int32s(
+            index_words=b_gather.itemsize // 4, rows=rows_of_b, columns=b.shape[2], pitch=b.stride[1] * b.itemsize,
+        ),
+    )
 
     # The host never reads the ends. A small kernel checks them, and leaves a table in the workspace.
     bounds = run.scratch("i32", groups + 2)
@@ -175,16 +193,6 @@ def _plan_mma(
         rt.int32s(tile_rows=1, step=1, stacked=1, band=1), grid=1, block=256, overlap=True,
     )
     surveyed = rt.aggregate(rt.pointer(bounds), rt.pointer(bands), rt.int32s(count=groups, m=k))
-    picked_a = rt.aggregate(
-        rt.tensor(a),
-        rt.tensor(a_gather),
-        rt.int32s(index_bytes=a_gather.itemsize, rows=a.shape[1], columns=a.shape[2], unused=0),
-    )
-    picked_b = rt.aggregate(
-        rt.tensor(b),
-        rt.tensor(b_gather),
-        rt.int32s(index_bytes=b_gather.itemsize, rows=b.shape[1], columns=b.shape[2], unused=0),
-    )
     run.launch(
         run.row.gemm(run.dtype, False, False), surveyed, picked_a, picked_b, rt.aggregate(rt.tensor(out)), rt.int32(m),
         rt.int32(n), grid=groups * tiles, block=run.row.threads, shared=run.row.shared, overlap=True,
@@ -206,10 +214,24 @@ def _plan_hopper(
     b = b.permuted(-1, 0, 1)
     groups, m, n, k = ends.shape[0], a.shape[2], b.shape[2], a_gather.shape[0]
     run.require(max(groups, m, n, k) <= 2147418112, "takes sizes that fit in 32 bits")
-    a = _aligned_rows(run, a, False)
-    run.require(a.stride[1] <= 2147418112, "takes strides that fit in 32 bits")
-    b = _aligned_rows(run, b, False)
-    run.require(b.stride[1] <= 2147418112, "takes strides that fit in 32 bits")
+    rows_of_a = a.shape[1] if a.shape[2] > 0 else 0
+    a = _aligned_rows(run, a, True)
+    picked_a = rt.aggregate(
+        rt.tensor(a),
+        rt.tensor(a_gather),
+        rt.int32s(
+            index_words=a_gather.itemsize // 4, rows=rows_of_a, columns=a.shape[2], pitch=a.stride[1] * a.itemsize,
+        ),
+    )
+    rows_of_b = b.shape[1] if b.shape[2] > 0 else 0
+    b = _aligned_rows(run, b, True)
+    picked_b = rt.aggregate(
+        rt.tensor(b),
+        rt.tensor(b_gather),
+        rt.int32s(
+            index_words=b_gather.itemsize // 4, rows=rows_of_b, columns=b.shape[2], pitch=b.stride[1] * b.itemsize,
+        ),
+    )
 
     # Only the GPU knows the groups, so the tiles are chosen for one of average size.
     usual_k = rt.ceil_div(k, groups) + 32
@@ -301,7 +323,6 @@ def _plan_hopper(
     tiles_m = run.taken(across) if swap else run.taken(down)
     tiles_n = run.taken(down) if swap else run.taken(across)
     tile_width = run.taken(width)
-    even = rt.ceil_div(run.taken(left), run.taken(down) * run.row.cluster_height)
     rows = min(tile_width, rt.round_up(m, 8)) if swap else run.row.height
     columns = run.row.height if swap else min(tile_width, rt.round_up(n, 8))
     band = min(tiles_m, max(1, _BAND_ROWS // (rows * cluster_m)) if run.row.band == 0 else run.row.band)
@@ -334,16 +355,6 @@ def _plan_hopper(
         rt.int32s(tile_rows=1, step=1, stacked=1, band=1), grid=1, block=256, overlap=True,
     )
     surveyed = rt.aggregate(rt.pointer(bounds), rt.pointer(bands), rt.int32s(count=groups, m=k))
-    picked_a = rt.aggregate(
-        rt.tensor(a),
-        rt.tensor(a_gather),
-        rt.int32s(index_bytes=a_gather.itemsize, rows=a.shape[1], columns=a.shape[2], unused=0),
-    )
-    picked_b = rt.aggregate(
-        rt.tensor(b),
-        rt.tensor(b_gather),
-        rt.int32s(index_bytes=b_gather.itemsize, rows=b.shape[1], columns=b.shape[2], unused=0),
-    )
     problem = rt.aggregate(
         surveyed,
         picked_a,

@@ -32,10 +32,11 @@ def _plan_columns(run: rt.Run, x: rt.View, ends: rt.View, gather: rt.View, weigh
         rt.int32s(tile_rows=1, step=1, stacked=1, band=1), grid=1, block=256, overlap=True,
     )
     surveyed = rt.aggregate(rt.pointer(bounds), rt.pointer(bands), rt.int32s(count=groups, m=m))
+    rows_of_x = x.shape[1] if x.shape[2] > 0 else 0
     picked_x = rt.aggregate(
         rt.tensor(x),
         rt.tensor(gather),
-        rt.int32s(index_bytes=gather.itemsize, rows=x.shape[1], columns=x.shape[2], unused=0),
+        rt.int32s(index_words=gather.itemsize // 4, rows=rows_of_x, columns=x.shape[2], pitch=0),
     )
     across = rt.ceil_div(n * x.itemsize, 16 * run.row.threads)
     run.launch(

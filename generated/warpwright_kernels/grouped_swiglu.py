@@ -23,7 +23,8 @@ _LAUNCH = 2.0  # microseconds that even the shortest kernel takes
 _NAIVE_STEP = 0.04  # microseconds for which a thread waits for its two loads
 _NAIVE_RATE = 2000.0  # multiply-adds in a microsecond on one SM, with nothing reused
 _CYCLES_PER_MICROSECOND = 1750  # an SM's clock under load
-_USUAL_SHARE = 0.75  # the share of its tile's peak that a kernel reaches over a whole call
+_USUAL_SHARE = 0.75  # the share of its peak that a kernel reaches in a whole call; an estimate
+_MEMORY_SHARE = 0.7  # the same for the memory's bandwidth
 _PACKING_SHARE = 0.7  # the share of the memory's bandwidth that packing reaches
 _IDLE_SMS = 11  # one SM in this many finds no place in a cluster of more than two blocks
 _OFF_LINE = 0.543  # the share by which a row costs more if it does not start on a 128-byte line
@@ -87,10 +88,11 @@ def _plan_naive(run: rt.Run, a: rt.View, b: rt.View, b2: rt.View, ends: rt.View,
         rt.int32s(tile_rows=run.row.tile_m, step=run.row.tile_m, stacked=1, band=8), grid=1, block=256, overlap=True,
     )
     surveyed = rt.aggregate(rt.pointer(bounds), rt.pointer(bands), rt.int32s(count=groups, m=m))
+    rows_of_a = a.shape[1] if a.shape[2] > 0 else 0
     picked_a = rt.aggregate(
         rt.tensor(a),
         rt.tensor(gather),
-        rt.int32s(index_bytes=gather.itemsize, rows=a.shape[1], columns=a.shape[2], unused=0),
+        rt.int32s(index_words=gather.itemsize // 4, rows=rows_of_a, columns=a.shape[2], pitch=0),
     )
     run.launch(
         run.row.gemm(run.dtype), surveyed, picked_a, rt.tensor(b), rt.tensor(b2), rt.aggregate(rt.tensor(out)),
@@ -106,11 +108,6 @@ def _tensor_core_peak(run: rt.Run) -> int:
     # On sm_90, mma.sync reaches about two thirds of the rate of wgmma. FP8 is counted as 16 bits.
     per_cycle = 1024 if capability == 80 else (1350 if capability == 90 or capability == 100 else 256)
     return (per_cycle // 2 if run.dtype == "f32" or run.dtype == "tf32" else per_cycle) * _CYCLES_PER_MICROSECOND
-
-
-def _row_major(run: rt.Run, view: rt.View) -> bool:
-    """Whether these matrices are best read by rows rather than by columns."""
-    return view.rows_aligned(16) or (not view.transposed().rows_aligned(16) and view.stride[1] != 1)
 
 
 def _aligned_rows(run: rt.Run, source: rt.View, whole_chunks: bool) -> rt.View:
@@ -138,6 +135,11 @@ def _aligned_rows(run: rt.Run, source: rt.View, whole_chunks: bool) -> rt.View:
     return copy
 
 
+def _row_major(run: rt.Run, view: rt.View) -> bool:
+    """Whether these matrices are best read by rows rather than by columns."""
+    return view.rows_aligned(16) or (not view.transposed().rows_aligned(16) and view.stride[1] != 1)
+
+
 def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, b2: rt.View, ends: rt.View, gather: rt.View, out: rt.View) -> None:
     """Launches a block for each tile that there may be."""
     # The groups are the kernel's batch, and share the other arrays.
@@ -151,14 +153,22 @@ def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, b2: rt.View, ends: rt.View, g
     rows = max(m + used * run.row.tile_m / 2, used * run.row.tile_m)
     rate = _tensor_core_peak(run) * run.device.sm_count * run.row.share_of_peak * _USUAL_SHARE
     arithmetic = rows * rt.round_up(n, run.row.tile_n) * k / rate * 2
-    run.spend(max(arithmetic, ((m + used * n * 2) * k + m * n) * 2 / run.device.bandwidth) + arithmetic / 4)
+    memory = ((m + used * n * 2) * k + m * n) * 2 / (_MEMORY_SHARE * run.device.bandwidth)
+    run.spend(_LAUNCH + max(arithmetic, memory))
+    rows_of_a = a.shape[1] if a.shape[2] > 0 else 0
+    a = _aligned_rows(run, a, True)
+    picked_a = rt.aggregate(
+        rt.tensor(a),
+        rt.tensor(gather),
+        rt.int32s(index_words=gather.itemsize // 4, rows=rows_of_a, columns=a.shape[2], pitch=a.stride[1] * a.itemsize),
+    )
 
     # Read each operand where it lies if its layout and alignment allow, and otherwise from a packed copy.
     b_k_major = _row_major(run, b.transposed())
     a = _aligned_rows(run, a, True)
     b = _aligned_rows(run, b.transposed() if b_k_major else b, True)
     b2 = _aligned_rows(run, b2.transposed() if b_k_major else b2, True)
-    run.require(max(a.stride[1], b.stride[1], b2.stride[1]) <= 2147418112, "takes strides that fit in 32 bits")
+    run.require(max(0, b.stride[1], b2.stride[1]) <= 2147418112, "takes strides that fit in 32 bits")
 
     # The host never reads the ends. A small kernel checks them, and leaves a table in the workspace.
     bounds = run.scratch("i32", groups + 2)
@@ -169,11 +179,6 @@ def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, b2: rt.View, ends: rt.View, g
         rt.int32s(tile_rows=run.row.tile_m, step=run.row.tile_m, stacked=1, band=8), grid=1, block=256, overlap=True,
     )
     surveyed = rt.aggregate(rt.pointer(bounds), rt.pointer(bands), rt.int32s(count=groups, m=m))
-    picked_a = rt.aggregate(
-        rt.tensor(a),
-        rt.tensor(gather),
-        rt.int32s(index_bytes=gather.itemsize, rows=a.shape[1], columns=a.shape[2], unused=0),
-    )
     run.launch(
         run.row.gemm(run.dtype, True, b_k_major), surveyed, picked_a, rt.tensor(b), rt.tensor(b2),
         rt.aggregate(rt.tensor(out)), rt.int32(n), rt.int32(k),
@@ -197,6 +202,13 @@ def _plan_hopper(
     out = out.permuted(-1, 0, 1)
     groups, m, n, k = b.shape[0], gather.shape[0], b.shape[2], b.shape[1]
     run.require(max(groups, m, n, k) <= 2147418112, "takes sizes that fit in 32 bits")
+    rows_of_a = a.shape[1] if a.shape[2] > 0 else 0
+    a = _aligned_rows(run, a, True)
+    picked_a = rt.aggregate(
+        rt.tensor(a),
+        rt.tensor(gather),
+        rt.int32s(index_words=gather.itemsize // 4, rows=rows_of_a, columns=a.shape[2], pitch=a.stride[1] * a.itemsize),
+    )
 
     # Read each operand where it lies if its layout and alignment allow, and otherwise from a packed copy.
     b_k_major = _row_major(run, b.transposed())
@@ -204,7 +216,6 @@ def _plan_hopper(
     b = _aligned_rows(run, b.transposed() if b_k_major else b, False)
     b2 = _aligned_rows(run, b2.transposed() if b_k_major else b2, False)
     depth = max(k, 1)
-    run.require(a.stride[1] <= 2147418112, "takes strides that fit in 32 bits")
     m16 = rt.round_up(m, 16)
 
     # Only the GPU knows the groups. On average, half of a group's last strip is empty.
@@ -343,11 +354,6 @@ def _plan_hopper(
         overlap=True,
     )
     surveyed = rt.aggregate(rt.pointer(bounds), rt.pointer(bands), rt.int32s(count=groups, m=m))
-    picked_a = rt.aggregate(
-        rt.tensor(a),
-        rt.tensor(gather),
-        rt.int32s(index_bytes=gather.itemsize, rows=a.shape[1], columns=a.shape[2], unused=0),
-    )
     problem = rt.aggregate(
         surveyed,
         picked_a,

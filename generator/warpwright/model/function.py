@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from warpwright.expr.primitives import uses_math
 from warpwright.expr.schedule import Gather
-from warpwright.expr.tree import ROW_NUMBER, SIZES, Formula, Node, named, stored
+from warpwright.expr.tree import ROW_NUMBER, SIZES, Formula, Kind, Node, named, stored
 from warpwright.model.architecture import Architecture
 from warpwright.model.planner import Planner
 from warpwright.runtime.dispatch import Tuned
@@ -27,6 +27,15 @@ class Tolerance(NamedTuple):
 
     rtol: float
     atol: float
+
+
+class Quantised(NamedTuple):
+    """An operand's own type. One scale serves `depth` values of K by `span` of M or N; without scales both are 0."""
+
+    dtype: str
+    depth: int = 0
+    span: int = 0
+    offset: bool = False
 
 
 class Resources(NamedTuple):
@@ -193,6 +202,7 @@ class Function:
     # For each dtype whose tolerance the spec leaves out, a tolerance for each output, which may be tighter.
     output_tolerances: Mapping[str, tuple[Tolerance, ...]] = field(default_factory=dict)
     output_values: Mapping[str, str] = field(default_factory=dict)  # as the op has them
+    quantised: Mapping[str, Quantised] = field(default_factory=dict)  # by the operand's name
     gradients: Gradients | None = field(default=None, repr=False)
     derived_spec: Mapping[str, Any] | None = field(default=None, repr=False)  # if it is part of a backward pass
 
@@ -245,6 +255,11 @@ class Function:
     def nodes(self) -> list[Node]:
         """Every operation and operand on which some output depends."""
         return self.formula.nodes(self.results)
+
+    @property
+    def has_whole_sums(self) -> bool:
+        """Whether its formula sees the sums of a product as whole numbers."""
+        return any((node.op, node.value, node.kind) == ("name", "acc", Kind.INTEGER) for node in self.nodes)
 
     @property
     def calls_functions(self) -> bool:

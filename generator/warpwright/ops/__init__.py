@@ -12,6 +12,7 @@ from warpwright.ops.gemv import Gemv
 from warpwright.ops.grouped import GroupedDualGemm, GroupedGemm
 from warpwright.ops.grouped.outer import GroupedOuter
 from warpwright.ops.grouped.total import GroupedSum
+from warpwright.ops.quantised import IntegerGemm, QuantisedGemm
 from warpwright.ops.reduce import Reduce
 from warpwright.ops.rows import Rows
 from warpwright.ops.spmv import Spmv
@@ -19,7 +20,7 @@ from warpwright.ops.trsm import Trsm
 
 _KINDS = (
     *(Gemm, DualGemm, Gemv, Rows, Reduce, Conv2d, Spmv, Trsm, Attention, AttentionBackward),
-    *(GroupedGemm, GroupedDualGemm, GroupedOuter, GroupedSum),
+    *(GroupedGemm, GroupedDualGemm, GroupedOuter, GroupedSum, QuantisedGemm, IntegerGemm),
 )
 OPS: dict[str, Op] = {kind.name: kind() for kind in _KINDS}
 

@@ -10,7 +10,7 @@ import numpy as np
 from warpwright.expr.names import spelling
 from warpwright.expr.primitives import REDUCTIONS
 from warpwright.expr.tree import ROW_NUMBER, SIZES, Axes, Kind, Node
-from warpwright.model.function import Algorithm, Function, Resources, Tolerance
+from warpwright.model.function import Algorithm, Function, Quantised, Resources, Tolerance
 from warpwright.model.plan import Value, argument
 from warpwright.model.planner import Planner
 from warpwright.ops import drawing
@@ -128,7 +128,7 @@ class Op:
         """The axis that leading axes may join, given the names that the formula reads."""
         return None
 
-    def arrays(self) -> list[Parameter]:
+    def arrays(self, quantised: Mapping[str, Quantised]) -> list[Parameter]:
         """The operands, and then the op's own inputs."""
         return list(self.operands)
 

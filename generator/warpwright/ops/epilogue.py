@@ -197,9 +197,9 @@ class Boxed(Access):
 
     @property
     def is_direct(self) -> bool:
-        """Whether they do not after all, since boxes take neither single bytes nor results that are not reals."""
+        """Whether they do not after all, since boxes take neither single bytes nor results of i64."""
         element = DTYPES.get(self.parameter.dtype)
-        return bool(element and (element.itemsize == 1 or (element.integer and self.parameter.role == "output")))
+        return bool(element and (element.itemsize == 1 or (element.name, self.parameter.role) == ("i64", "output")))
 
     def shared_bytes(self, target: Target, warps: int, box_columns: int) -> int:
         return warps * 2 * 16 * box_columns * target.widest(self.parameter).itemsize
@@ -246,12 +246,14 @@ class Store(Boxed):
         return "results" if self.alone else f"results.{self.member}"
 
     def boxes(self) -> str:
-        return f"OutputBoxes<{self.type}, BOX_COLUMNS, CONSUMER_WARPS, {self.count}, SWAPPED>"
+        held = "float" if self.parameter.dtype == "i32" else self.type  # see hopper/whole_writer.cuh
+        return f"OutputBoxes<{held}, BOX_COLUMNS, CONSUMER_WARPS, {self.count}, SWAPPED>"
 
     def writer(self) -> str:
         if self.is_direct:
             return f"DirectWriter<{self.type}, {self.value_type}, Rounds> {self.name}_writer{{epilogue.{self.member}}};"
-        return self._mover(f"MatrixWriter<{self.type}, TMA_STORES", "writer")
+        kind = "WholeWriter<" if self.parameter.dtype == "i32" else f"MatrixWriter<{self.type}, "
+        return self._mover(f"{kind}TMA_STORES", "writer")
 
 
 class Partials(Access):

@@ -19,6 +19,7 @@ _OF_TYPES = {
     "DirectReader<": "warpwright/hopper/direct.cuh",
     "DirectWriter<": "warpwright/hopper/direct.cuh",
     "WholeReader<": "warpwright/hopper/whole_reader.cuh",
+    "WholeWriter<": "warpwright/hopper/whole_writer.cuh",
 }
 
 

@@ -22,6 +22,7 @@ _RANKED = {
     "grouped_gemm": _PRODUCTS,
     "grouped_dual_gemm": _PRODUCTS,
     "grouped_sum": ("columns",),
+    "integer_gemm": _PRODUCTS,
     "rows": ("naive", "warp", "groups", "online", "block", "registers", "team", "elementwise"),
     "reduce": ("inner",),
     "gemv": ("naive", "warp", "inner"),

@@ -102,6 +102,7 @@ def environment(folder: Path) -> jinja2.Environment:
     environment.filters |= {"value_type": value_type, "table_type": table_type, "absent": absent}
     environment.filters["deeper"] = lambda code: re.sub(r"(?m)^ ", "   ", code)  # one level; directives stay put
     environment.filters["sums"] = lambda function: ["acc", "acc2"][: len(function.having("operand")) - 1]
+    environment.filters["sum_type"] = lambda function, real: "int64" if function.has_whole_sums else real
     environment.filters["folded"] = folded
     return environment
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from warpwright.runtime import backends
+from warpwright.runtime import backends, nibbles
 from warpwright.runtime.arguments import Call, with_handle
 from warpwright.runtime.arrays import Library
 from warpwright.runtime.axis import checked
@@ -31,6 +31,8 @@ class Function(Generic[P, R]):
 
     __name__: str
     backward: Backward | None = None
+    pack_format = nibbles.FORMAT
+    """The number of the layout that `pack` writes, and that the kernels read."""
 
     def __init__(
         self,
@@ -74,6 +76,20 @@ class Function(Generic[P, R]):
         if call.handle is not None:
             plan = self._autotuned(plan, key, call, slots)
         return plan._run(call, values, slots)
+
+    def pack(self, values: Any, format: int = nibbles.FORMAT) -> Any:
+        """An int8 [k, n] array of values from -8 to 7, as this function's `i4` operand. Store `pack_format` with it."""
+        self._require_packed()
+        return nibbles.pack(values, format)
+
+    def unpack(self, packed: Any, k: int, format: int = nibbles.FORMAT) -> Any:
+        """The int8 [k, n] values that `pack` was given."""
+        self._require_packed()
+        return nibbles.unpack(packed, k, format)
+
+    def _require_packed(self) -> None:
+        if all(each.axes != nibbles.AXES for each in self.signature.parameters):
+            raise TypeError(f"{self.__name__} has no operand of i4, so it takes its arrays as they are")
 
     def with_variants(self, variants: Sequence[Variant]) -> "Function[P, R]":
         """The same function with other implementations, such as one that is left a single candidate."""

@@ -19,7 +19,7 @@ except ImportError:
     raise Unavailable('GPU calls need cuda-bindings. Run: pip install ".[cuda13]" in Warpwright\'s folder') from None
 
 _MAP_TYPES = {"f64": "FLOAT64", "f32": "FLOAT32", "tf32": "TFLOAT32", "f16": "FLOAT16", "bf16": "BFLOAT16"}
-_MAP_TYPES |= {"e4m3": "UINT8", "i32": "INT32", "i64": "INT64"}
+_MAP_TYPES |= dict.fromkeys(("e4m3", "e5m2", "i8", "u8"), "UINT8") | {"i32": "INT32", "i64": "INT64"}
 _REMEMBERED_CALLS = 256
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from warpwright.runtime import nibbles
 from warpwright.runtime.math import Values, all_of, integer, real
 
 Operation = Callable[..., Values]
@@ -166,3 +167,13 @@ class Groups:
     def inside(self, results: ArrayLike) -> Values:
         """The rows that no group has become zeros."""
         return np.where(self._rows[:, None] < self._ends[-1], results, np.zeros((), np.asarray(results).dtype))
+
+
+def unpacked(packed: Values, k: int) -> Values:
+    return real(nibbles.unpack(packed.astype(np.uint8), k))
+
+
+def for_each_value(of_blocks: Values, block: Pair, operand: Values) -> Values:
+    """Gives each of an operand's values the scale, or the zero point, of its block. A single one serves them all."""
+    rows, columns = (np.minimum(np.arange(operand.shape[i]) // block[i], of_blocks.shape[i] - 1) for i in (-2, -1))
+    return of_blocks[..., rows[:, None], columns]

@@ -61,6 +61,10 @@ class Shapes:
             return ValueError(f"{parameter.name} has shape {shape}{words}")
 
         split = len(shape) - len(parameter.axes)
+        if parameter.role == "input" and any("/" in axis for axis in parameter.axes):  # it has a value for each block
+            wanted = tuple(self.sizes[axis] for axis in parameter.axes)
+            if self.differ(shape[max(split, 0) :], wanted):
+                raise mistake(f"; expected {wanted}, which is [{', '.join(parameter.axes)}] rounded up")
         if split and (parameter.is_total or not self._takes_leading):
             raise mistake(f"; expected [{', '.join(parameter.axes)}]")
         if split < 0:

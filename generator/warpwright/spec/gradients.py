@@ -60,6 +60,8 @@ def as_yaml(spec: Mapping[str, Any]) -> str:
 
 def _arguments(function: Function, asked: bool | Sequence[str]) -> list[str]:
     """Those that get a gradient."""
+    if function.quantised:
+        raise NoGradient("a product with quantised operands has no gradients. Remove the key.")
     if function.op not in OPS_WITH_GRADIENTS:
         raise NoGradient(f"{function.op} has no gradients; only {', '.join(_WRITTEN)} have. Remove the key.")
     if "e4m3" in function.dtypes:

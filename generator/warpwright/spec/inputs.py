@@ -9,7 +9,7 @@ from warpwright.runtime.dtypes import DTYPES, INDEX_DTYPES
 from warpwright.runtime.signature import Parameter
 from warpwright.spec.document import Document
 from warpwright.spec.ranges import limits
-from warpwright.spec.schema import SAME, SpecKeys
+from warpwright.spec.schema import NARROW_DTYPES, SAME, SpecKeys
 
 _MOST_TABLE_AXES = 4
 _TABLE_AXIS = re.compile(r"[a-z][a-z0-9_]*|[1-9][0-9]{0,8}")
@@ -76,8 +76,9 @@ def _array(name: str, written: str, formula: str, op: Op, document: Document) ->
 
 
 def _dtype_problem(parameter: Parameter, dtypes: list[str], keys: SpecKeys, op: Op) -> str | None:
-    if "tf32" in dtypes or (SAME in dtypes and "e4m3" in keys.dtype):
-        return f"an input cannot be {'tf32' if 'tf32' in dtypes else 'the same as e4m3 operands'}. f32 works."
+    narrow = next((dtype for dtype in keys.dtype if dtype in NARROW_DTYPES), None)
+    if "tf32" in dtypes or (SAME in dtypes and narrow):
+        return f"an input cannot be {'tf32' if 'tf32' in dtypes else f'the same as {narrow} operands'}. f32 works."
     whole_array = parameter.axes == op.output_axes and not parameter.shared
     if len(dtypes) > 2:
         return f"an input takes either of two types, not {len(dtypes)}. [{', '.join(dtypes[:2])}] works."

@@ -17,6 +17,7 @@ from warpwright.runtime.signature import Signature
 from warpwright.spec import automatic, gradients, tables, variants
 from warpwright.spec.document import Document, read_document
 from warpwright.spec.mistakes import Mistake, Place, SpecError
+from warpwright.spec.quantised import read_quantised
 from warpwright.spec.ranges import read_ranges
 from warpwright.spec.schema import FORMAT, SpecKeys, op_of, operand_dtypes
 from warpwright.spec.search import read_search
@@ -205,13 +206,16 @@ def _top(keys: SpecKeys, wrong: set[str], document: Document, folder: Path) -> F
         keys = keys.model_copy(update={op.formula_key: None, "inputs": {}, "outputs": {}, "out_dtype": None})
     if op.masks:
         keys = keys.model_copy(update={"outputs": keys.outputs if op.is_derived else {}, "out_dtype": None})
+    if (read := read_quantised(keys, op, document)) is None:
+        return None
+    keys, quantised = read
     if refused := [dtype for dtype in keys.dtype if dtype not in op.dtypes]:
         hint = suggestion("", operand_dtypes(document.data))
         document.complain(("dtype",), f"{op.name} does not take {refused[0]}. {hint}")
         return None
     if {"f32", "tf32"} <= set(keys.dtype):
         document.complain(("dtype",), "f32 and tf32 arrays look alike, so a call could not choose. Write two specs.")
-    parameters, defaults = read_parameters(keys, op, document)
+    parameters, defaults = read_parameters(keys, op, quantised, document)
     signature = Signature(keys.dtype, tuple(parameters), options=tuple(op.options))
     usual = {dtype: op.usual_tolerance(dtype, output_dtypes(signature, dtype)) for dtype in keys.dtype}
     tolerance = read_tolerances(keys.tolerance, usual, op, signature, document, ("tolerance",))
@@ -230,7 +234,7 @@ def _top(keys: SpecKeys, wrong: set[str], document: Document, folder: Path) -> F
     doc = (keys.doc or "").strip() or f"`{formula.texts[0].splitlines()[-1]}`, by {op.name}."
     path = document.file.relative_to(folder)
     function = Function(keys.name, op.name, doc, path, signature, defaults, layouts, formula, tolerance, keys.shapes)
-    function = replace(function, output_values=op.output_values)
+    function = replace(function, output_values=op.output_values, quantised=quantised)
     signature = op.signature(function)._replace(autocast=op.autocast(function))
     function = replace(function, signature=signature, ranges=read_ranges(keys, op, parameters, document))
     stated = (name for name, entry in keys.inputs.items() if entry.shape and entry.default is not None)

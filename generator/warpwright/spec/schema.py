@@ -20,7 +20,7 @@ from pydantic import (
 
 from warpwright.expr.parse import suggestion
 from warpwright.model.architecture import ARCHITECTURES
-from warpwright.model.fields import Shape
+from warpwright.model.fields import Shape, Sizes2
 from warpwright.model.function import AUTO
 from warpwright.ops import OPS, algorithms_of
 from warpwright.ops.base import ANY_LAYOUT, Op
@@ -30,6 +30,7 @@ FORMAT = 1
 MAX_VARIANTS = 64
 REAL_DTYPES = ("f64", "f32", "f16", "bf16")  # which the results of every op may have
 ARRAY_DTYPES = tuple(name for name in DTYPES if name != "tf32")
+NARROW_DTYPES = ("e4m3", "e5m2", "i8", "i4")  # which an operand of gemm may have as its own
 SAME = "same"  # as an input's dtype: that of the operands
 
 _LIBRARY = r"^(torch|np|numpy|cp|cupy|jnp|jax\.numpy|ml_dtypes|tl)\."  # as in torch.bfloat16
@@ -48,7 +49,18 @@ def op_of(spec: Mapping[str, Any]) -> Op | None:
     with suppress(ValidationError):
         if TypeAdapter(bool).validate_python(spec.get("grouped", False)):
             return OPS.get(f"grouped_{name}") or OPS.get(name)
-    return OPS.get(name)
+    return OPS.get(_kind_of_product(spec) if name == "gemm" else name)
+
+
+def _kind_of_product(spec: Mapping[str, Any]) -> str:
+    operands = spec.get("operands")
+    entries = [operands.get(name) if isinstance(operands, dict) else None for name in "ab"]
+    a, b = (entry if isinstance(entry, dict) else {} for entry in entries)
+    types = [choose_dtype.among(each.get("dtype") or spec.get("dtype")) for each in (a, b)]
+    if types == [["i8"], ["i8"]] and "scale" not in a | b:
+        return "integer_gemm"
+    is_plain = not {"dtype", "scale", "offset"} & {*a, *b} and not {"i8", "e5m2"} & {*types[0]}
+    return "gemm" if is_plain else "quantised_gemm"
 
 
 class _Choice(NamedTuple):
@@ -90,7 +102,7 @@ class _Choice(NamedTuple):
 
 def operand_dtypes(spec: Mapping[str, Any]) -> list[str]:
     dtypes = (op_of(spec) or OPS["gemm"]).dtypes
-    return [dtype for dtype in dtypes if dtype != "e4m3" or "out_dtype" in spec]
+    return [dtype for dtype in dtypes if dtype not in NARROW_DTYPES or "out_dtype" in spec]
 
 
 def result_dtypes(op: Op | None) -> tuple[str, ...]:
@@ -161,6 +173,8 @@ LayoutName = Annotated[str, _choose_layout.field(_spec_layouts), _offer(_LAYOUTS
 ArchName = Annotated[str, choose_architecture.field(), _offer(ARCHITECTURES)]
 OpName = Annotated[str, _Choice("op", OPS).field(), _offer(OPS)]
 _OperandDType = Annotated[str, choose_dtype.field(operand_dtypes), _offer(DTYPES)]
+_choose_narrow_dtype = _Choice("quantised dtype", NARROW_DTYPES, _DTYPE_SPELLINGS | {"int4": "i4"})
+_NarrowDType = Annotated[str, _choose_narrow_dtype.field(), _offer(NARROW_DTYPES)]
 _choose_input_dtype = _Choice("dtype", (*DTYPES, SAME), _DTYPE_SPELLINGS)
 _InputDType = Annotated[str, _choose_input_dtype.field(_input_dtypes), _offer((*ARRAY_DTYPES, SAME))]
 _ResultDType = Annotated[str, choose_dtype.field(lambda spec: result_dtypes(op_of(spec))), _offer(ARRAY_DTYPES)]
@@ -216,6 +230,12 @@ class InputKeys(Keys):
 class OperandKeys(Keys):
     """One of the op's own arrays, such as `a`, `b` or `x`."""
 
+    dtype: _NarrowDType | None = None
+    """For gemm: the operand's own type. Only b may be i4, which `f.pack` lays out."""
+    scale: Sizes2 | None = None
+    """For gemm: the rows and columns of the operand that share a scale. The call gains `a_scale` or `b_scale`."""
+    offset: bool = False
+    """For a scaled b of i8 or i4: whether the call may give `b_offset`, a zero point for each scale."""
     range: Range | None = None
     """[low, high]: where `verify` draws its values. Calls are not held to it."""
 
@@ -279,7 +299,7 @@ class SpecKeys(Keys):
     layouts: Annotated[tuple[_OpLayout, ...], *_SOME, _several(_OpLayout)] | None = None
     """The memory orders for which fast kernels are compiled. Others are packed. The default is all."""
     operands: Annotated[dict[str, OperandKeys], _entries(OperandKeys)] = Field({})
-    """For some of the op's own arrays, by name, a `range` as for an input."""
+    """For some of the op's own arrays, by name, a `range` as for an input. In gemm, also a type and scales."""
     inputs: Annotated[dict[str, InputKeys], Field(max_length=16), _entries(InputKeys)] = Field({})
     """Arrays and numbers that the formula reads, which become keyword arguments."""
     outputs: Annotated[dict[str, OutputKeys], Field(max_length=8), _entries(OutputKeys)] = Field({})

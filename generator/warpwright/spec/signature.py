@@ -1,30 +1,40 @@
 """The arguments of a function, and its formula."""
 
 import re
+from collections.abc import Mapping
 
 from warpwright.expr.names import free_name, name_problem
 from warpwright.expr.parse import Array, FormulaError, Scope, parse, suggestion
-from warpwright.expr.tree import Axes, Formula, kind_of, named
+from warpwright.expr.tree import Axes, Formula, Kind, kind_of, named
+from warpwright.model.function import Quantised
 from warpwright.ops.base import Op
 from warpwright.runtime.signature import Parameter, Signature
 from warpwright.spec.document import Document, Key
 from warpwright.spec.inputs import read_input, shape_in
 from warpwright.spec.mistakes import Mistake, Place
-from warpwright.spec.schema import REAL_DTYPES, SpecKeys, result_dtypes
+from warpwright.spec.schema import NARROW_DTYPES, REAL_DTYPES, SpecKeys, result_dtypes
 
 # The arguments that every call has. An op's operands, and the names that its formula is given, are taken too.
 RESERVED = ("out", "variant", "stream", "workspace", "backend", "handle", "rt")
 
 
-def read_parameters(keys: SpecKeys, op: Op, document: Document) -> tuple[list[Parameter], dict[str, float]]:
+def read_parameters(
+    keys: SpecKeys, op: Op, quantised: Mapping[str, Quantised], document: Document
+) -> tuple[list[Parameter], dict[str, float]]:
     """Operands, inputs and outputs in that order, and the defaults of scalars."""
     usual = "stored" if "tf32" in keys.dtype else "T"
-    if keys.out_dtype is None and "e4m3" in keys.dtype:
-        document.complain(("dtype",), "a result cannot be e4m3. Add `out_dtype: bf16`.")
+    narrow = next((dtype for dtype in keys.dtype if dtype in NARROW_DTYPES), None)
+    if keys.out_dtype is None and narrow:
+        wider = "i32" if op.formula_names["acc"] == Kind.INTEGER else "bf16"
+        document.complain(("dtype",), f"a result cannot be {narrow}. Add `out_dtype: {wider}`.")
     out_dtype = _result_dtype(keys.out_dtype, op, document, ("out_dtype",)) or usual
     input_dtype = out_dtype if out_dtype in REAL_DTYPES else usual  # a weight does not share the type of an index
+    input_dtype = "f32" if input_dtype == "T" and "a" in quantised else input_dtype
 
-    parameters, defaults = [*op.arrays(), *(Parameter(name, "scalar", (), "sum") for name in op.own_scalars)], {}
+    parameters, defaults = (
+        [*op.arrays(quantised), *(Parameter(name, "scalar", (), "sum") for name in op.own_scalars)],
+        {},
+    )
     taken = [*RESERVED, *(each.name for each in parameters), *op.formula_names]
     taken = list(dict.fromkeys(taken + ["axis"] * op.takes_axis + [*op.further_names, *(o.name for o in op.options)]))
     used = {*taken, *keys.inputs, *keys.outputs}

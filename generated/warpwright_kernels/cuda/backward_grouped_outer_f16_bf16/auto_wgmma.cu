@@ -19,6 +19,7 @@
 #include <warpwright/ptx/send.cuh>
 #include <warpwright/ptx/wgmma/bf16.cuh>
 #include <warpwright/ptx/wgmma/f16.cuh>
+#include <warpwright/ptx/zero_fill.cuh>
 
 namespace ww::backward_grouped_outer_f16_bf16_auto_wgmma {
 
@@ -109,18 +110,19 @@ struct Product {
       const int corner = OPERAND == 0 ? work.row : work.col, end = problem.groups.bounds[work.batch + 1];
       const auto look_up = [&](int k) {
         const int own = k + 32 * half + lane_id();
-        return own < end ? operand.row(own) : -1;
+        return own < end ? operand.index(own) : grouped::Index{};
       };
-      int k = problem.groups.bounds[work.batch], picked = look_up(k);
+      int k = problem.groups.bounds[work.batch];
+      grouped::Index picked = look_up(k);
 #pragma unroll 1
       do {
-        const int next = look_up(k + TILE_K);  // it arrives while this step is copied
+        const grouped::Index next = look_up(k + TILE_K);  // it arrives while this step is copied
         auto& tile = tile_of<OPERAND>(shared.stages[position.stage]);
         ptx::Mbarrier& filled = shared.ring.full[position.stage];
         shared.ring.wait_empty(position);
         __syncwarp();  // no lane is still waiting when one arrives for it
         if (operand.indices || k + TILE_K > end) {
-          copy(tile, operand, corner, picked, half);
+          copy(tile, operand, corner, operand.row(picked), half);
           ptx::mbarrier_arrive_after_copies(filled);
         } else if (ptx::elect_one()) {
           const Share share = OPERAND == 0 ? scheduler.share_of_a() : scheduler.share_of_b();
@@ -141,16 +143,17 @@ struct Product {
   static __device__ __forceinline__ void copy(OperandTile<T, COLUMNS, TILE_K, false>& tile,
                                               const grouped::Picked<uint16>& operand, int corner, int picked, int half) {
     const int chunk = lane_id() % 8;
-#pragma unroll 1
-    for (int line = lane_id() / 8; line < 32; line += 4) {
-      const int row = __shfl_sync(~0u, picked, line), column = corner + 8 * chunk;
+#pragma unroll 4
+    for (int top = 0; top < 32; top += 4) {
+      const int line = top + lane_id() / 8, row = __shfl_sync(~0u, picked, line), column = corner + 8 * chunk;
       const uint16* source = operand.address(row, column);
 
       // Place each chunk as TMA would: its index in the line is XORed with the line's.
       T* place = tile.values + tile.offset(0, 32 * half + line) + 8 * (chunk ^ line % 8);
 #pragma unroll
       for (int along = 0; along < COLUMNS; along += tile.LINE) {
-        ptx::cp_async<16>(place + tile.offset(along, 0), source + along, operand.chunk_bytes(row, column + along));
+        const bool exists = row >= 0 && column + along < operand.columns;
+        ptx::cp_async_or_zeros(place + tile.offset(along, 0), source + along, exists);
       }
     }
   }

@@ -20,6 +20,7 @@
 #include <warpwright/ptx/send.cuh>
 #include <warpwright/ptx/wgmma/bf16.cuh>
 #include <warpwright/ptx/wgmma/f16.cuh>
+#include <warpwright/ptx/zero_fill.cuh>
 
 namespace ww::grouped_swiglu_auto_pingpong {
 
@@ -138,7 +139,7 @@ struct Product {
         shared.ring.wait_empty(position);
 #pragma unroll 1
         for (int along = 0; along < TILE_K; along += tile.LINE) {
-          const int k = step * TILE_K + along + 8 * chunk, bytes = problem.a.chunk_bytes(0, k);
+          const int k = step * TILE_K + along + 8 * chunk;
 #pragma unroll 2
           for (int row = own_row; row < rows; row += 32) {
             // Place each chunk as TMA would: its index in the line is XORed with the row's.
@@ -147,7 +148,7 @@ struct Product {
 #pragma unroll
             for (int i = 0; i < 4; ++i) {
               T* place = tile.values + tile.offset(row + i, along) + 8 * (chunk ^ (own_row % 8 + i));
-              ptx::cp_async<16>(place, problem.a.address(sources[i], k), sources[i] < 0 ? 0 : bytes);
+              ptx::cp_async_or_zeros(place, problem.a.address(sources[i], k), sources[i] >= 0 && k < problem.a.columns);
             }
           }
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpwright/grouped/groups.cuh>
+#include <warpwright/ptx/zero_fill.cuh>
 #include <warpwright/tiles/share.cuh>
 
 namespace ww::grouped {
@@ -19,7 +20,8 @@ class PickedShare {
     if (Places::row(i) >= rows) return;  // such a row reaches only sums that are never stored
     const int row = first_row + Places::row(i), k = first_k + Places::k(i), column = K_MAJOR ? k : row;
     const int line = Places::k(i) < depth ? operand.row(K_MAJOR ? row : k) : -1;
-    ptx::cp_async<16>(Places::destination(tile, i), operand.address(line, column), operand.chunk_bytes(line, column));
+    const bool exists = line >= 0 && column < operand.columns;
+    ptx::cp_async_or_zeros(Places::destination(tile, i), operand.address(line, column), exists);
   }
 
  public:

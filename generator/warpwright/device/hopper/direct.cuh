@@ -1,5 +1,5 @@
 // The reader and the writer of hopper/epilogue.cuh for the arrays that its boxes cannot carry: those of single bytes,
-// and results that are whole numbers. Each lane moves its own values, to or from global memory.
+// and results of i64. Each lane moves its own values, to or from global memory.
 #pragma once
 
 #include <warpwright/pack.cuh>

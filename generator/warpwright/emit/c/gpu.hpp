@@ -94,7 +94,9 @@ inline CUtensorMap encoded(const TensorMap& map) {
       {"f64", CU_TENSOR_MAP_DATA_TYPE_FLOAT64},   {"f32", CU_TENSOR_MAP_DATA_TYPE_FLOAT32},
       {"tf32", CU_TENSOR_MAP_DATA_TYPE_TFLOAT32}, {"f16", CU_TENSOR_MAP_DATA_TYPE_FLOAT16},
       {"bf16", CU_TENSOR_MAP_DATA_TYPE_BFLOAT16}, {"e4m3", CU_TENSOR_MAP_DATA_TYPE_UINT8},
-      {"i32", CU_TENSOR_MAP_DATA_TYPE_INT32},     {"i64", CU_TENSOR_MAP_DATA_TYPE_INT64}};
+      {"e5m2", CU_TENSOR_MAP_DATA_TYPE_UINT8},    {"i8", CU_TENSOR_MAP_DATA_TYPE_UINT8},
+      {"u8", CU_TENSOR_MAP_DATA_TYPE_UINT8},      {"i32", CU_TENSOR_MAP_DATA_TYPE_INT32},
+      {"i64", CU_TENSOR_MAP_DATA_TYPE_INT64}};
   static const std::map<std::int64_t, CUtensorMapSwizzle> SWIZZLES = {{0, CU_TENSOR_MAP_SWIZZLE_NONE},
                                                                       {32, CU_TENSOR_MAP_SWIZZLE_32B},
                                                                       {64, CU_TENSOR_MAP_SWIZZLE_64B},

@@ -43,7 +43,9 @@ class Reference:
         self._read = function.having("operand", "input", "scalar")
         self._taken = {each.name for each in function.signature.parameters} | set(dict(function.formula.values))
         names = OPS[function.op].formula_names
-        self._given = [name for name, kind in names.items() if kind == Kind.REAL and name not in self._taken]
+        self._given = [
+            name for name, kind in names.items() if (kind == Kind.REAL or name == "acc") and name not in self._taken
+        ]
 
         self.tables = {each: self._fresh(f"{each.name}_at") for each in function.subscripted}
         self.folds: dict[Node, str] = {}  # the reductions of a product's epilogue

@@ -7,6 +7,7 @@ from warpwright.measure.vendors.conv2d import Conv2dVendor
 from warpwright.measure.vendors.gemm import GemmVendor
 from warpwright.measure.vendors.gemv import GemvVendor
 from warpwright.measure.vendors.grouped import GroupedVendor
+from warpwright.measure.vendors.quantised import QuantisedVendor
 from warpwright.measure.vendors.reduce import ReduceVendor
 from warpwright.measure.vendors.rows import RowsVendor
 from warpwright.measure.vendors.spmv import SpmvVendor
@@ -24,4 +25,5 @@ VENDORS: dict[str, Vendor] = {
     "attention": AttentionVendor(),
     "attention_backward": BackwardVendor(),
     **dict.fromkeys(("grouped_gemm", "grouped_dual_gemm", "grouped_outer", "grouped_sum"), GroupedVendor()),
+    **dict.fromkeys(("quantised_gemm", "integer_gemm"), QuantisedVendor()),
 }

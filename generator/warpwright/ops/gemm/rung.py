@@ -52,7 +52,7 @@ class Rung(Algorithm):
 
     def peak(self, p: Planner) -> Value:
         """The multiply-adds that one SM's unit does in a microsecond."""
-        return p.call(_tensor_core_peak() if self.unit == "tensor cores" else _cuda_core_peak())
+        return p.call(tensor_core_peak() if self.unit == "tensor cores" else _cuda_core_peak())
 
     def kernel(self, target: Target, layouts: Sequence[str], **values: Any) -> Kernel:
         """With `layouts`, it is a template over which operands are K-major."""
@@ -124,7 +124,7 @@ def _cuda_core_peak() -> Procedure:
 
 
 @functools.cache
-def _tensor_core_peak() -> Procedure:
+def tensor_core_peak() -> Procedure:
     p = Planner("tensor_core_peak", "About how many multiply-adds one SM's mma.sync does in a microsecond.", {})
     capability = p.let("capability", p.device("capability"))
     p.note("On sm_90, mma.sync reaches about two thirds of the rate of wgmma. FP8 is counted as 16 bits.")

@@ -1,12 +1,12 @@
 """`grouped: true`: a product whose rows come in groups, each of which has its own matrix of B."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from warpwright.expr.names import spelling
 from warpwright.expr.tree import ROW_NUMBER
-from warpwright.model.function import Algorithm, Function, Resources
+from warpwright.model.function import Algorithm, Function, Quantised, Resources
 from warpwright.model.plan import Value, argument
 from warpwright.model.planner import Planner
 from warpwright.ops.base import Case, Data
@@ -40,7 +40,7 @@ class GroupedGemm(Grouped, Gemm):
     default_shapes = ((8, 16384, 4096, 4096),)
     covering_shapes = ((64, 128, 2048, 2048), (64, 4096, 2048, 2048))
 
-    def arrays(self) -> list[Parameter]:
+    def arrays(self, quantised: Mapping[str, Quantised]) -> list[Parameter]:
         return [*self.operands, ENDS, gather("m")]
 
     def mistakes(self, function: Function) -> Iterator[str]:
@@ -78,7 +78,7 @@ class GroupedGemm(Grouped, Gemm):
         tile_m, tile_n, tile_k = resources.tile
         columns, outputs = self._column_major(layout), {each.name for each in function.having("output")}
 
-        def case(groups: int, m: int, n: int, k: int, data: Data = "normal", split: Split = "uneven") -> Case:
+        def case(groups: int, m: int, n: int, k: int, data: Data = "normal", split: Split = "uneven") -> GroupedCase:
             return GroupedCase({"groups": groups, "m": m, "n": n, "k": k}, data, column_major=columns, split=split)
 
         # Groups around the size of a tile, and one that has all the rows.
@@ -94,6 +94,7 @@ class GroupedGemm(Grouped, Gemm):
         # Nothing to write, nothing to add up, and more steps than stages.
         yield case(2, 0, 8, 8)
         yield self.gathering(case(2, 5, 8, 0))
+        yield self.gathering(replace(case(2, 5, 8, 8, split="wild"), spare=-5))
         yield self.gathering(case(2, 24, 16, (resources.stages + 1) * tile_k + 8, "positive"))
         # More tiles than the GPU has room for at once, and more groups than the survey has threads.
         yield case(2 * sm_count + 3, 9 * sm_count, 16, 24)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from warpwright.model.function import Target
-from warpwright.model.plan import Kernel, Like, Value, argument, int32_members, int32s, maximum, minimum
+from warpwright.model.plan import Kernel, Like, Value, argument, int32_members, int32s, maximum, minimum, select
 from warpwright.model.planner import Planner
 from warpwright.ops.gemm.common import MAX_SIZE, Problem
 from warpwright.ops.packing import LAUNCH, aligned_rows
@@ -70,17 +70,15 @@ def survey(p: Planner, groups: Value, m: Value, cutting: Cutting | None = None) 
     return p.let("surveyed", argument("aggregate", *table, int32_members(count=groups, m=m)))
 
 
-def picked(p: Planner, matrix: Value, indices: Value) -> Value:
-    """The struct Picked."""
-    sizes = int32_members(index_bytes=indices.itemsize, rows=matrix.shape(1), columns=matrix.shape(2), unused=0)
+def picked(p: Planner, matrix: Value, indices: Value, aligned: bool = False) -> Value:
+    """The struct Picked. If it is to be `aligned`, rows that do not start and end on 16 bytes are packed first."""
+    rows = p.let(f"rows_of_{matrix.detail}", select(matrix.shape(2) > 0, matrix.shape(1), 0))
+    if aligned:
+        p.assign(matrix, p.call(aligned_rows(), matrix, True))
+    pitch = matrix.stride(1) * matrix.itemsize if aligned else 0
+    sizes = int32_members(index_words=indices.itemsize // 4, rows=rows, columns=matrix.shape(2), pitch=pitch)
     members = argument("tensor", matrix), argument("tensor", indices), sizes
     return p.let(f"picked_{matrix.detail}", argument("aggregate", *members))
-
-
-def align(p: Planner, matrix: Value) -> None:
-    """Gives a matrix rows that `Picked::address` can find, and that start on 16 bytes."""
-    p.assign(matrix, p.call(aligned_rows(), matrix, False))
-    p.require(matrix.stride(1) <= MAX_SIZE, "takes strides that fit in 32 bits")
 
 
 def outer_sizes(p: Planner, target: Target) -> Problem:
@@ -89,6 +87,6 @@ def outer_sizes(p: Planner, target: Target) -> Problem:
     return sizes(p, p["ends"].shape(0), p["a"].shape(2), p["b"].shape(2), p["a_gather"].shape(0))
 
 
-def both_picked(p: Planner) -> list[Value]:
+def both_picked(p: Planner, aligned: bool = False) -> list[Value]:
     """The operands of `grouped_outer`."""
-    return [picked(p, p[name], p[f"{name}_gather"]) for name in "ab"]
+    return [picked(p, p[name], p[f"{name}_gather"], aligned) for name in "ab"]

@@ -24,7 +24,7 @@ class GroupedCase(Case):
 
     Half of the "sparse" groups are empty, and one is "single" if it has all the rows. "short" ends leave rows over.
     "wild" ones fall or lie outside, and there some indices do too. Only the index arrays in `given` are passed, and
-    those pick from `spare` rows more than they have entries.
+    those pick from `spare` rows more than they have entries, or fewer.
     """
 
     split: Split = "uneven"

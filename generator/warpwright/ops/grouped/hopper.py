@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 from warpwright.model.function import Target
 from warpwright.model.plan import Value, ceil, floor, lift, maximum, minimum, named, round_up, select
 from warpwright.model.planner import Planner
-from warpwright.ops.gemm.common import MAX_SIZE, Problem, products
+from warpwright.ops.gemm.common import Problem, products
 from warpwright.ops.gemm.hopper import cost, launching
 from warpwright.ops.gemm.hopper.candidates import Arrangement
 from warpwright.ops.gemm.hopper.fitting import Fit, slots_of
@@ -57,13 +57,13 @@ class OnHopper(Listed):
     def plan_with(self, p: Planner, target: Target, on_choice: Callable[[], None] | None = None) -> None:
         groups, m, n, k = common.product_sizes(p, target)
         layouts = launching.layouts_of(self, target)
+        picked = common.picked(p, p["a"], p["gather"], aligned=True)
         operands, depth = self.operands(p, target, layouts, k)
-        p.require(operands.a.stride(1) <= MAX_SIZE, "takes strides that fit in 32 bits")
 
         def in_problem(tiling: dict[str, Value]) -> list[Value]:
             step = select(p.row("swap", "bool"), _STEP, tiling["rows"])
             cutting = common.Cutting(tiling["rows"], step, tiling["cluster_m"], tiling["band"])
-            return [common.survey(p, groups, m, cutting), common.picked(p, operands.a, p["gather"])]
+            return [common.survey(p, groups, m, cutting), picked]
 
         sizes = Problem(lift(1), p.let("m16", round_up(m, _STEP)), n, depth)
         launching.launch(self, p, target, "product", sizes, launching.Feed(operands, layouts, in_problem=in_problem))

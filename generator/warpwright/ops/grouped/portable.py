@@ -8,8 +8,10 @@ from warpwright.model.plan import Like, Value, maximum, named
 from warpwright.model.planner import Planner
 from warpwright.ops.gemm import common
 from warpwright.ops.gemm.warp_mma.mma import Mma
+from warpwright.ops.packing import LAUNCH
 
-_USUAL_SHARE = named("USUAL_SHARE", 0.75, "the share of its tile's peak that a kernel reaches over a whole call")
+_USUAL_SHARE = named("USUAL_SHARE", 0.75, "the share of its peak that a kernel reaches in a whole call; an estimate")
+_MEMORY_SHARE = named("MEMORY_SHARE", 0.7, "the same for the memory's bandwidth")
 
 
 class Portable(Mma):
@@ -41,7 +43,8 @@ class Portable(Mma):
         share = p.parameter("share_of_peak", round(self.share_of_peak(target), 4))
         rate = p.let("rate", self.peak(p) * p.device("sm_count") * share * _USUAL_SHARE)
         arithmetic = p.let("arithmetic", padded / rate * common.products(target))
-        p.spend(maximum(arithmetic, moved * target.itemsize / p.device("bandwidth")) + arithmetic / 4)
+        memory = p.let("memory", moved * target.itemsize / (_MEMORY_SHARE * p.device("bandwidth")))
+        p.spend(LAUNCH + maximum(arithmetic, memory))
 
     def start(
         self, p: Planner, target: Target, layouts: list[str], k_major: list[Value], *given: Value, grid: Like

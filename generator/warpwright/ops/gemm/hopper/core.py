@@ -73,6 +73,9 @@ class Core(Algorithm):
         """Takes the cheapest candidate, and says how each covers the problem."""
         return launching.choose(self, p, target, sizes, feed)
 
+    def map_of_b(self, view: Value, k_major: Value, rows: Like, depth: Like, sharers: Like, target: Target) -> Value:
+        return launching.operand_map(view, k_major, rows, depth, sharers, target)
+
     def wgmma_headers(self, target: Target, width: int | None) -> list[str]:
         """Those for its instructions. The width is None where the kernel is a template over its shape."""
         return [wgmma_header("tf32" if each == "f32" else each, width) for each in target.dtypes]
@@ -82,6 +85,10 @@ class Core(Algorithm):
     def promotes(self, target: Target) -> bool:
         """Whether each stage's products are added to the sums outside the tensor cores, as FP8 needs."""
         return self.always_promotes or "e4m3" in target.dtypes
+
+    def stage_depth(self, target: Target) -> int:
+        """Of a stage, unless the spec gives it."""
+        return line_depth(target)
 
     def consumers(self, height: int) -> int:
         return 2 if self.takes_turns or height > 64 else 1
@@ -174,7 +181,7 @@ class Core(Algorithm):
     def _shape(self, target: Target, swap: bool) -> Shape:
         height, width = self.default_tile
         width = min(width, self.widest(target, height, swap) // 64 * 64 or 16)
-        tile = self.tile or (*((width, height) if swap else (height, width)), line_depth(target))
+        tile = self.tile or (*((width, height) if swap else (height, width)), self.stage_depth(target))
         return Shape(*tile, swap, narrowest=tile[not swap])
 
     def arranged(self, target: Target, shape: Shape) -> list[Arrangement]:

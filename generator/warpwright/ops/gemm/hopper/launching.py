@@ -137,7 +137,7 @@ def launch(
         operand_map(a, a_k_major, tiling["rows"], depth, tiling["cluster_n"], target)
         if feed.own_a is None
         else feed.own_a,
-        *(operand_map(b, b_k_major, tiling["columns"], depth, tiling["cluster_m"], target) for b in bs),
+        *(algorithm.map_of_b(b, b_k_major, tiling["columns"], depth, tiling["cluster_m"], target) for b in bs),
     ]
     batched = {f"{view.detail}_batched": view.stride(0).differs(0) for view in (a, *bs)}
     members = int32_members(**tiling, **batched)
@@ -186,9 +186,9 @@ def _tiling(
     cluster_m, cluster_n = turned(("cluster_m", "cluster_n"), p.row("cluster_height"), p.row("cluster_width"))
     down, across = turned(("tiles_m", "tiles_n"), p.taken(fitted.down), p.taken(fitted.across))
     width, loaded = p.let("tile_width", p.taken(fitted.width)), height
-    if feed.own_a is None:
+    k_major = select(swap, feed.operands.b_k_major, feed.operands.a_k_major)
+    if feed.own_a is None and k_major.detail is not False:
         even = p.let("even", ceil_div(p.taken(fitted.left), p.taken(fitted.down) * p.row("cluster_height")))
-        k_major = select(swap, feed.operands.b_k_major, feed.operands.a_k_major)
         loaded = p.let("tile_height", select(k_major, round_up(even, 16), height))
     rows = p.let("rows", select(swap, minimum(width, round_up(m, 8)), loaded))
     columns = p.let("columns", select(swap, loaded, minimum(width, round_up(n, 8))))

@@ -7,7 +7,7 @@ from warpwright.model.function import Target
 from warpwright.ops.gemm.hopper import candidates
 from warpwright.ops.gemm.hopper.candidates import Arrangement
 from warpwright.ops.gemm.hopper.core import Schedule
-from warpwright.ops.gemm.hopper.shapes import Shape, line_depth
+from warpwright.ops.gemm.hopper.shapes import Shape
 
 
 class Listed(Schedule):
@@ -28,10 +28,6 @@ class Listed(Schedule):
         if self.swap and True not in self.tiles:
             yield "swap", f"{self.name} does not swap the operands of {target.function.op}. false works."
 
-    def depth(self, target: Target, height: int, width: int) -> int:
-        """Of a stage, unless the spec gives it."""
-        return line_depth(target)
-
     def narrowest(self, shape: Shape) -> int:
         """The least width for which the kernel has a main loop."""
         return shape.width
@@ -42,7 +38,7 @@ class Listed(Schedule):
             for height, wish in self.tiles[swap]:
                 width = min(wish, max(self.widest(target, height, swap) // self.grain, 1) * self.grain)
                 sides = (width, height) if swap else (height, width)
-                found.append(Shape(*sides, self.depth(target, height, width), swap, width))
+                found.append(Shape(*sides, self.stage_depth(target), swap, width))
         return iter(dict.fromkeys(found))
 
     def completed(self, target: Target, shape: Shape) -> Shape:

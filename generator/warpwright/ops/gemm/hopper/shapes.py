@@ -74,6 +74,8 @@ class Budget(NamedTuple):
     parts: int  # how many values stand for each operand value
     staged: bool  # whether results leave through boxes
     further: int = 0  # bytes
+    b_bits: int = 0  # of an element of B, where that differs from A
+    in_stage: int = 0  # further bytes in each stage
 
     def others(self, shape: Shape) -> int:
         """All but the stages."""
@@ -87,8 +89,9 @@ class Budget(NamedTuple):
     def stage(self, shape: Shape, layout: str = "row_col") -> int:
         """An MN-major tile is padded to whole lines."""
         sides = zip((shape.tile_m, shape.tile_n * products(self.target)), common.k_major([layout])[0], strict=True)
-        rows = sum(side if k_major else round_up(side, 64) for side, k_major in sides)
-        return rows * shape.tile_k * self.parts * self.target.itemsize
+        a, b = (side if k_major else round_up(side, 64) for side, k_major in sides)
+        bits = 8 * self.target.itemsize
+        return (a * bits + b * (self.b_bits or bits)) * shape.tile_k * self.parts // 8 + self.in_stage
 
     def partial_sums(self, shape: Shape) -> int:
         """What a block's part of a split tile takes, in the place of the stages."""

@@ -1,11 +1,11 @@
 """`op: grouped_outer`, which `gradients` derives for the matrices of a grouped product."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
 from warpwright.expr.tree import Kind
-from warpwright.model.function import Function, Resources
+from warpwright.model.function import Function, Quantised, Resources
 from warpwright.ops.base import Case, Data, Sizes
 from warpwright.ops.grouped.grouping import ABOUT_ENDS, ENDS, Grouped, GroupedCase, Split, gather
 from warpwright.ops.grouped.outer.hopper import PingPong, Wgmma
@@ -36,7 +36,7 @@ class GroupedOuter(Grouped):
     default_shapes = ((8, 4096, 4096, 16384),)
     covering_shapes = ((64, 2048, 2048, 16384),)
 
-    def arrays(self) -> list[Parameter]:
+    def arrays(self, quantised: Mapping[str, Quantised]) -> list[Parameter]:
         return [*self.operands, ENDS, gather("k", "a_"), gather("k", "b_")]
 
     def sizes(self) -> dict[str, str]:

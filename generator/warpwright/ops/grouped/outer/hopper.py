@@ -35,11 +35,10 @@ class OnHopper(Listed):
 
     def plan_with(self, p: Planner, target: Target, on_choice: Callable[[], None] | None = None) -> None:
         groups, _, _, k = sizes = common.outer_sizes(p, target)
-        for name in "ab":
-            common.align(p, p[name])
+        operands = common.both_picked(p, aligned=True)
 
         def in_problem(tiling: dict[str, Value]) -> list[Value]:
-            return [common.survey(p, groups, k), *common.both_picked(p)]
+            return [common.survey(p, groups, k), *operands]
 
         p.note("Only the GPU knows the groups, so the tiles are chosen for one of average size.")
         usual = sizes._replace(k=p.let("usual_k", ceil_div(k, groups) + _DEPTH // 2))

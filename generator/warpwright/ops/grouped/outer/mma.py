@@ -18,7 +18,6 @@ class Mma(Portable):
         tiles = p.let("tiles", ceil_div(m, tile_m) * ceil_div(n, tile_n))
         depth = p.let("depth", k + groups * p.parameter("tile_k", self.tile[2]) / 2)
         self.spend(p, target, depth * tiles * tile_m * tile_n, (m + n) * k + groups * m * n)
-        for name in "ab":
-            common.align(p, p[name])
-        given = common.survey(p, groups, k), *common.both_picked(p), epilogue(p, target), *int32s(m, n)
+        operands = common.both_picked(p, aligned=True)
+        given = common.survey(p, groups, k), *operands, epilogue(p, target), *int32s(m, n)
         self.start(p, target, ["col_row"], [lift(False), lift(False)], *given, grid=groups * tiles)

@@ -1,11 +1,11 @@
 """`op: grouped_sum`, which adds up each group's rows. Backward passes scatter with it, in a fixed order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import ClassVar
 
 from warpwright.expr.tree import Kind
-from warpwright.model.function import Function, Resources
+from warpwright.model.function import Function, Quantised, Resources
 from warpwright.ops.base import Case, Data, Sizes
 from warpwright.ops.grouped.grouping import ABOUT_ENDS, ENDS, Grouped, GroupedCase, Split, gather
 from warpwright.ops.grouped.total.columns import Columns
@@ -32,7 +32,7 @@ class GroupedSum(Grouped):
     algorithms = (Columns,)
     default_shapes = ((8192, 65536, 2048),)
 
-    def arrays(self) -> list[Parameter]:
+    def arrays(self, quantised: Mapping[str, Quantised]) -> list[Parameter]:
         return [*self.operands, ENDS, gather("m"), Parameter("weight", "input", ("m",), "sum", True, default=1)]
 
     def autocast(self, function: Function) -> None:

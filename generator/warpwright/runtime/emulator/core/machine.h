@@ -118,7 +118,7 @@ struct SmallCopy {
 };
 
 struct Product {
-  Format format;
+  Format format, b_format;
   int n;
   u64 a, b;
   bool a_mn_major, b_mn_major, accumulate;

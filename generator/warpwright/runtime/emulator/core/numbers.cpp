@@ -69,6 +69,7 @@ float widen(Format format, u32 bits) {
   if (format == Format::f16) return tables.f16[bits];
   if (format == Format::e4m3) return tables.e4m3[bits];
   if (format == Format::e5m2) return tables.f16[bits << 8];
+  if (format == Format::i8) return static_cast<signed char>(bits);
   return cast_bits<float>(format == Format::bf16 ? bits << 16 : bits & ~0x1FFFu);
 }
 
@@ -91,6 +92,8 @@ void widen_elements(Format format, const void* elements, int count, float* value
       return widen_each<Format::e4m3, u8>(elements, count, values, stride);
     case Format::e5m2:
       return widen_each<Format::e5m2, u8>(elements, count, values, stride);
+    case Format::i8:
+      return widen_each<Format::i8, u8>(elements, count, values, stride);
   }
 }
 

@@ -64,7 +64,7 @@ void multiply(Block& block, const Product& product, Access access) {
     const int thread = i / 4, row = thread / 32 * 16 + thread % 32 / 4 + i % 2 * 8, k = i % 4 / 2 * 8 + thread % 4 * 2;
     widen_elements(product.format, reinterpret_cast<const u8*>(&product.a_pairs[i]), 2, &a[k][row], MOST_WIDTH);
   }
-  read_operand(block, product.format, product.b, product.n, product.b_mn_major, access, b);
+  read_operand(block, product.b_format, product.b, product.n, product.b_mn_major, access, b);
   const int depth = 32 / element_bytes(product.format);
 
   // Of every 8 columns, a thread holds two in one row and the same two 8 rows down. A quad of threads shares its rows.
@@ -85,7 +85,13 @@ void multiply(Block& block, const Product& product, Access access) {
         float* sums = product.sums[4 * quad + thread] + column / 2;
         Four held{};
         if (product.accumulate) memcpy(&held, sums, sizeof held);
-        held += Four{top[half][pair], top[half][pair + 1], bottom[half][pair], bottom[half][pair + 1]};
+        const Four added{top[half][pair], top[half][pair + 1], bottom[half][pair], bottom[half][pair + 1]};
+        if (product.format == Format::i8) {  // a float holds any sum of 32 such products exactly
+          using FourInts [[gnu::vector_size(16)]] = int;
+          held = Four(FourInts(held) + __builtin_convertvector(added, FourInts));
+        } else {
+          held += added;
+        }
         memcpy(sums, &held, sizeof held);
       }
     }
@@ -133,15 +139,15 @@ void check_accumulator_access(const void* address, bool store) {
   }
 }
 
-void wgmma(Format format, int n, float* sums, u64 a, u64 b, bool a_mn_major, bool b_mn_major, bool accumulate,
-           const u32* a_pairs) {
-  NOTE_CALL_SITE();
+static void start_product(Format format, Format b_format, int n, float* sums, u64 a, u64 b, bool a_mn_major,
+                          bool b_mn_major, bool accumulate, const u32* a_pairs) {
   Warpgroup& warpgroup = warpgroup_of(*current->warp);
   if (current->needs_wgmma_fence)
     fault("a wgmma_fence must precede the first wgmma, and follow any change to its sums");
   const size_t position = current->products++ - warpgroup.finished;
   if (position == warpgroup.products.size()) {
-    warpgroup.products.push_back({format, n, a, b, a_mn_major, b_mn_major, accumulate, current->site, 0, {}, {}});
+    warpgroup.products.push_back(
+        {format, b_format, n, a, b, a_mn_major, b_mn_major, accumulate, current->site, 0, {}, {}});
     if (!a_pairs) claim_operand(warpgroup.products.back(), a, 64, a_mn_major, "wgmma's A");
     claim_operand(warpgroup.products.back(), b, n, b_mn_major, "wgmma's B");
   }
@@ -164,6 +170,17 @@ void wgmma(Format format, int n, float* sums, u64 a, u64 b, bool a_mn_major, boo
     return other.begin == used.begin && other.end == used.end;
   });
   (same == held.end() ? held.emplace_back() : *same) = used;
+}
+
+void wgmma(Format format, int n, float* sums, u64 a, u64 b, bool a_mn_major, bool b_mn_major, bool accumulate,
+           const u32* a_pairs) {
+  NOTE_CALL_SITE();
+  start_product(format, format, n, sums, a, b, a_mn_major, b_mn_major, accumulate, a_pairs);
+}
+
+void wgmma_of_bytes(Format a_format, Format b_format, int n, void* sums, u64 a, u64 b, bool accumulate) {
+  NOTE_CALL_SITE();
+  start_product(a_format, b_format, n, static_cast<float*>(sums), a, b, false, false, accumulate, nullptr);
 }
 
 void wgmma_fence() {

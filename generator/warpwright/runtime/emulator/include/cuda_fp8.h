@@ -23,13 +23,14 @@ struct __nv_fp8_e4m3 {
 };
 
 struct __nv_fp8_e5m2 {
+  static constexpr ww_emulator::Format format = ww_emulator::Format::e5m2;
   __nv_fp8_storage_t __x;
 
   __nv_fp8_e5m2() = default;
   template <typename T>
-  WW_TWIN explicit __nv_fp8_e5m2(T value) : __x(ww_emulator::narrow(ww_emulator::Format::e5m2, double(value))) {}
+  WW_TWIN explicit __nv_fp8_e5m2(T value) : __x(ww_emulator::narrow(format, double(value))) {}
 
-  WW_TWIN explicit operator float() const { return ww_emulator::widen(ww_emulator::Format::e5m2, __x); }
+  WW_TWIN explicit operator float() const { return ww_emulator::widen(format, __x); }
   WW_TWIN explicit operator double() const { return float(*this); }
 };
 

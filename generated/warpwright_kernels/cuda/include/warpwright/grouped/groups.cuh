@@ -46,30 +46,35 @@ struct Groups {
   }
 };
 
+// An index of 32 or 64 bits, as it comes from memory. A thread waits for it only when it looks at it.
+struct Index {
+  int low = -1, high = 0;
+};
+
 // An operand whose rows may be picked by a list of indices.
 template <typename T>
 struct Picked {
   Tensor<const T, 3> matrix;  // it has no batch
-  const void* indices;        // null if every row stands for itself
+  const int* indices;         // null if every row stands for itself
   int64 index_stride;
-  int index_bytes, rows, columns, unused;
+  int index_words, rows, columns;
+  int pitch;  // in bytes. It is given only if rows are contiguous, and start and end on 16 bytes
 
-  // The row of the matrix that stands at place i, or -1 if there is none. Such a row reads as zeros.
-  __device__ __forceinline__ int row(int i) const {
-    int64 index = i;
-    if (indices && index_bytes == 4) index = static_cast<const int*>(indices)[i * index_stride];
-    if (indices && index_bytes == 8) index = static_cast<const int64*>(indices)[i * index_stride];
-    return index >= 0 && index < rows ? index : -1;
+  __device__ __forceinline__ Index index(int i) const {
+    if (!indices) return {i, 0};
+    const int* words = indices + i * index_stride * index_words;
+    return {words[0], index_words > 1 ? words[1] : 0};
   }
 
-  // How many bytes exist of the 16 that begin at this place in the matrix.
-  __device__ __forceinline__ int chunk_bytes(int row, int column) const {
-    return row < 0 ? 0 : min(max(columns - column, 0), int(16 / sizeof(T))) * sizeof(T);
+  // The row of the matrix that an index names, or -1 if there is none. Such a row reads as zeros.
+  __device__ __forceinline__ int row(Index index) const {
+    return index.high == 0 && uint32(index.low) < uint32(rows) ? index.low : -1;
   }
+  __device__ __forceinline__ int row(int i) const { return row(index(i)); }
 
-  // An element's address, if rows are contiguous and lie less than 2^31 elements apart.
   __device__ __forceinline__ const T* address(int row, int column) const {
-    return matrix.data + column + int64{row} * int(matrix.stride[1]);
+    const uint64 offset = uint64{uint32(row)} * uint32(pitch);  // unsigned, it takes one instruction
+    return reinterpret_cast<const T*>(reinterpret_cast<const char*>(matrix.data + column) + offset);
   }
 };
 

@@ -67,11 +67,13 @@ void cp_async_commit();
 void cp_async_wait(int pending);
 
 // Tensor cores.
-enum class Format { f16, bf16, tf32, e4m3, e5m2 };
+enum class Format { f16, bf16, tf32, e4m3, e5m2, i8 };
 void mma(Format format, float* sums, const u32* a, const u32* b);  // 16 x 8, and 32 bytes deep in K
 void mma(double* sums, const double* a, double b);
 void wgmma(Format format, int n, float* sums, u64 a, u64 b, bool a_mn_major, bool b_mn_major, bool accumulate,
            const u32* a_pairs = nullptr);  // if they are given, A comes from these four registers
+// On 8-bit operands, which may differ in format. With i8, the sums hold ints.
+void wgmma_of_bytes(Format a_format, Format b_format, int n, void* sums, u64 a, u64 b, bool accumulate);
 void wgmma_fence();
 void wgmma_commit();
 void wgmma_wait(int pending);

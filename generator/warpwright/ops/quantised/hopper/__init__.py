@@ -1,0 +1,1 @@
+"""The quantised products on Hopper's core."""
