@@ -25,6 +25,7 @@ warpwright profile sgemm hgemm --shape 4096x4096x4096
 python3 benchmarks/split_accuracy.py
 python3 benchmarks/host_time.py
 python3 benchmarks/gradients.py
+python3 benchmarks/experts.py
 python3 benchmarks/models.py
 python3 benchmarks/loss_curves.py
 python3 benchmarks/batch_invariance.py

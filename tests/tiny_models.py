@@ -14,6 +14,9 @@ FAMILIES = {
     "mistral": _ROTARY | {"sliding_window": 5},
     "qwen2": _ROTARY,
     "qwen3": _ROTARY | {"head_dim": 16},
+    "mixtral": _ROTARY | {"num_local_experts": 3, "num_experts_per_tok": 3},  # rounding cannot change such a choice
+    "qwen3_moe": _ROTARY
+    | {"head_dim": 16, "moe_intermediate_size": 24, "num_experts": 2, "num_experts_per_tok": 2, "mlp_only_layers": [1]},
     "gemma2": _ROTARY
     | {"head_dim": 16, "sliding_window": 5, "query_pre_attn_scalar": 9, "attn_implementation": "eager"}
     | {"attn_logit_softcapping": 1.5, "final_logit_softcapping": 2.0},

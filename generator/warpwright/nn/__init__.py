@@ -4,6 +4,7 @@ Every layer takes `batch_invariant`, with which its forward pass runs under `Han
 """
 
 from warpwright.nn.attending import attention
+from warpwright.nn.experts import MixtureOfExperts, expert_mlp
 from warpwright.nn.hf.patching import patch
 from warpwright.nn.hf.report import Report
 from warpwright.nn.loss import linear_cross_entropy
@@ -14,6 +15,7 @@ from warpwright.nn.products import linear
 from warpwright.nn.rotary import rotate
 
 __all__ = [
-    "Attention", "GatedMLP", "LayerNorm", "RMSNorm", "Report", "RotaryEmbedding", "attention", "gated_mlp", "gelu_mlp",
-    "layer_norm", "linear", "linear_cross_entropy", "patch", "rms_norm", "rotate",
+    "Attention", "GatedMLP", "LayerNorm", "MixtureOfExperts", "RMSNorm", "Report", "RotaryEmbedding", "attention",
+    "expert_mlp", "gated_mlp", "gelu_mlp", "layer_norm", "linear", "linear_cross_entropy", "patch", "rms_norm",
+    "rotate",
 ]  # fmt: skip

@@ -73,12 +73,16 @@ def _why_not_call(model: Module, keywords: dict[str, Any]) -> str | None:
     kept, as_dict = keywords.get("logits_to_keep", 0), keywords.get("return_dict")
     if not isinstance(kept, int) or kept != 0:
         return "a call had both labels and logits_to_keep"
+    if keywords.get("output_router_logits") or getattr(model.config, "output_router_logits", False):
+        return "its loss has a term that balances the experts"
     return None if (model.config.return_dict if as_dict is None else as_dict) else "a call asked for a tuple"
 
 
 def _output_class(model: Module) -> Any:
     from transformers import modeling_outputs as outputs
 
+    if hasattr(model, "router_aux_loss_coef"):
+        return outputs.MoeCausalLMOutputWithPast
     return (
         outputs.CausalLMOutputWithCrossAttentions if hasattr(model, "transformer") else outputs.CausalLMOutputWithPast
     )

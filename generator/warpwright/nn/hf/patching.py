@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn import Module
 
-from warpwright.nn.hf import attentions, layers, mlps, models, parts
+from warpwright.nn.hf import attentions, experts, layers, mlps, models, parts
 from warpwright.nn.hf.report import Report
 from warpwright.nn.hf.state import Forward, State, why_not_half
 from warpwright.nn.sharding import is_distributed
@@ -19,6 +19,8 @@ _FAMILIES = {
     "mistral": "Mistral",
     "qwen2": "Qwen2",
     "qwen3": "Qwen3",
+    "mixtral": "Mixtral",
+    "qwen3_moe": "Qwen3Moe",
     "gemma2": "Gemma2",
     "gpt2": "GPT2",
 }
@@ -36,7 +38,7 @@ def patch(model: Module, *, keep_logits: bool = False, batch_invariant: bool = F
     """Makes a model of transformers run on Warpwright's kernels, in place. Its parameters stay as they are.
 
     Args:
-        model: A Llama, Mistral, Qwen2, Qwen3, Gemma 2 or GPT-2, or a module that holds one.
+        model: A Llama, Mistral, Qwen2, Qwen3, Mixtral, Qwen3-MoE, Gemma 2 or GPT-2, or a module that holds one.
         keep_logits: Whether a training call with labels still returns its logits, which takes their time and memory.
         batch_invariant: Whether the bits of a sequence's results must not depend on the other sequences of its batch.
 
@@ -123,6 +125,7 @@ def _why_not_attention(layer_names: tuple[str, ...], module: Module) -> str | No
 _COMMON = {
     "RMSNorm": _Replacement(parts.norm_forward),
     "MLP": _Replacement(mlps.gated_forward, mlps.why_not_gated),
+    "Experts": _Replacement(experts.experts_forward, experts.why_not_experts),
     "Attention": _Replacement(
         attentions.rotary_forward, functools.partial(_why_not_attention, ("q_proj", "k_proj", "v_proj", "o_proj"))
     ),
