@@ -25,6 +25,10 @@ from .argmax import argmax  # noqa: E402
 from .attention import attention  # noqa: E402
 from .attention_backward import attention_backward  # noqa: E402
 from .attention_saving import attention_saving  # noqa: E402
+from .backward_grouped_outer_f16_bf16 import backward_grouped_outer_f16_bf16  # noqa: E402
+from .backward_grouped_product_add_f16_bf16 import backward_grouped_product_add_f16_bf16  # noqa: E402
+from .backward_grouped_product_f16_bf16 import backward_grouped_product_f16_bf16  # noqa: E402
+from .backward_grouped_sum import backward_grouped_sum  # noqa: E402
 from .backward_product_add_f16_bf16 import backward_product_add_f16_bf16  # noqa: E402
 from .backward_product_bf16 import backward_product_bf16  # noqa: E402
 from .backward_product_f16 import backward_product_f16  # noqa: E402
@@ -51,6 +55,7 @@ from .dot_backward import dot_backward  # noqa: E402
 from .dropout_add_layernorm import dropout_add_layernorm  # noqa: E402
 from .dropout_add_layernorm_backward import dropout_add_layernorm_backward  # noqa: E402
 from .dropout_add_layernorm_backward_frozen import dropout_add_layernorm_backward_frozen  # noqa: E402
+from .expert_gradients import expert_gradients  # noqa: E402
 from .geglu import geglu  # noqa: E402
 from .geglu_backward import geglu_backward  # noqa: E402
 from .geglu_saving import geglu_saving  # noqa: E402
@@ -61,6 +66,10 @@ from .gelu_hidden import gelu_hidden  # noqa: E402
 from .gemv_bf16 import gemv_bf16  # noqa: E402
 from .glu_gradients import glu_gradients  # noqa: E402
 from .glu_hidden import glu_hidden  # noqa: E402
+from .grouped_matmul import grouped_matmul  # noqa: E402
+from .grouped_swiglu import grouped_swiglu  # noqa: E402
+from .grouped_swiglu_backward import grouped_swiglu_backward  # noqa: E402
+from .grouped_swiglu_saving import grouped_swiglu_saving  # noqa: E402
 from .hgemm import hgemm  # noqa: E402
 from .layernorm import layernorm  # noqa: E402
 from .layernorm_backward import layernorm_backward  # noqa: E402
@@ -69,6 +78,7 @@ from .linear_gelu import linear_gelu  # noqa: E402
 from .linear_gelu_backward import linear_gelu_backward  # noqa: E402
 from .linear_gelu_backward_frozen import linear_gelu_backward_frozen  # noqa: E402
 from .linear_gelu_saving import linear_gelu_saving  # noqa: E402
+from .linear_int4 import linear_int4  # noqa: E402
 from .linear_logsumexp import linear_logsumexp  # noqa: E402
 from .linear_logsumexp_backward import linear_logsumexp_backward  # noqa: E402
 from .linear_logsumexp_saving import linear_logsumexp_saving  # noqa: E402
@@ -81,7 +91,10 @@ from .log_softmax import log_softmax  # noqa: E402
 from .log_softmax_backward import log_softmax_backward  # noqa: E402
 from .matmul_bf16 import matmul_bf16  # noqa: E402
 from .matmul_fp8 import matmul_fp8  # noqa: E402
+from .matmul_fp8_blocks import matmul_fp8_blocks  # noqa: E402
+from .matmul_int8 import matmul_int8  # noqa: E402
 from .matmul_tf32 import matmul_tf32  # noqa: E402
+from .quantise_fp8 import quantise_fp8  # noqa: E402
 from .reduce_max import reduce_max  # noqa: E402
 from .reduce_max_backward import reduce_max_backward  # noqa: E402
 from .reduce_sum import reduce_sum  # noqa: E402
@@ -326,6 +339,31 @@ rt.Backward(
     of=["a", "x"],
     passes=[rt.Pass(None, reads={}, gives={"acc": "d:out"})],
     product=backward_product_f16_bf16,
+)
+
+rt.GroupedBackward(
+    grouped_matmul,
+    of=["a", "b"],
+    passes=[rt.Pass(None, reads={}, gives={"acc": "d:out"})],
+    product=backward_grouped_product_f16_bf16,
+    outer=backward_grouped_outer_f16_bf16,
+    total=backward_grouped_sum,
+)
+
+rt.GroupedBackward(
+    grouped_swiglu,
+    of=["a", "b", "b2"],
+    passes=[
+        rt.Pass(
+            grouped_swiglu_backward,
+            reads={"x": "acc", "acc2": "acc2", "d_out": "d:out"},
+            gives={"acc": "d_acc", "acc2": "d_acc2"},
+        ),
+    ],
+    saving=grouped_swiglu_saving,
+    product=backward_grouped_product_add_f16_bf16,
+    outer=backward_grouped_outer_f16_bf16,
+    total=backward_grouped_sum,
 )
 
 rt.Backward(
@@ -623,6 +661,10 @@ __all__ = [
     "attention",
     "attention_backward",
     "attention_saving",
+    "backward_grouped_outer_f16_bf16",
+    "backward_grouped_product_add_f16_bf16",
+    "backward_grouped_product_f16_bf16",
+    "backward_grouped_sum",
     "backward_product_add_f16_bf16",
     "backward_product_bf16",
     "backward_product_f16",
@@ -649,6 +691,7 @@ __all__ = [
     "dropout_add_layernorm",
     "dropout_add_layernorm_backward",
     "dropout_add_layernorm_backward_frozen",
+    "expert_gradients",
     "geglu",
     "geglu_backward",
     "geglu_saving",
@@ -659,6 +702,10 @@ __all__ = [
     "gemv_bf16",
     "glu_gradients",
     "glu_hidden",
+    "grouped_matmul",
+    "grouped_swiglu",
+    "grouped_swiglu_backward",
+    "grouped_swiglu_saving",
     "hgemm",
     "layernorm",
     "layernorm_backward",
@@ -667,6 +714,7 @@ __all__ = [
     "linear_gelu_backward",
     "linear_gelu_backward_frozen",
     "linear_gelu_saving",
+    "linear_int4",
     "linear_logsumexp",
     "linear_logsumexp_backward",
     "linear_logsumexp_saving",
@@ -679,7 +727,10 @@ __all__ = [
     "log_softmax_backward",
     "matmul_bf16",
     "matmul_fp8",
+    "matmul_fp8_blocks",
+    "matmul_int8",
     "matmul_tf32",
+    "quantise_fp8",
     "reduce_max",
     "reduce_max_backward",
     "reduce_sum",

@@ -197,9 +197,9 @@ class Boxed(Access):
 
     @property
     def is_direct(self) -> bool:
-        """Whether they do not after all, since boxes take neither single bytes nor results that are not reals."""
+        """Whether they do not after all, since boxes take neither single bytes nor results of i64."""
         element = DTYPES.get(self.parameter.dtype)
-        return bool(element and (element.itemsize == 1 or (element.integer and self.parameter.role == "output")))
+        return bool(element and (element.itemsize == 1 or (element.name, self.parameter.role) == ("i64", "output")))
 
     def shared_bytes(self, target: Target, warps: int, box_columns: int) -> int:
         return warps * 2 * 16 * box_columns * target.widest(self.parameter).itemsize
@@ -246,17 +246,24 @@ class Store(Boxed):
         return "results" if self.alone else f"results.{self.member}"
 
     def boxes(self) -> str:
-        return f"OutputBoxes<{self.type}, BOX_COLUMNS, CONSUMER_WARPS, {self.count}, SWAPPED>"
+        held = "float" if self.parameter.dtype == "i32" else self.type  # see hopper/whole_writer.cuh
+        return f"OutputBoxes<{held}, BOX_COLUMNS, CONSUMER_WARPS, {self.count}, SWAPPED>"
 
     def writer(self) -> str:
         if self.is_direct:
             return f"DirectWriter<{self.type}, {self.value_type}, Rounds> {self.name}_writer{{epilogue.{self.member}}};"
-        return self._mover(f"MatrixWriter<{self.type}, TMA_STORES", "writer")
+        kind = "WholeWriter<" if self.parameter.dtype == "i32" else f"MatrixWriter<{self.type}, "
+        return self._mover(f"{kind}TMA_STORES", "writer")
 
 
 class Partials(Access):
     def declaration(self, batch_axes: Sequence[str]) -> str:
         return f"Gathered<Pass<T>> {PARTIALS};"
+
+
+def _in_one_group(parameter: Parameter) -> Parameter:
+    """To an epilogue, a grouped product's groups are its batch."""
+    return parameter._replace(axes=parameter.axes[parameter.axes[:1] == ("groups",) :])
 
 
 class Epilogue(NamedTuple):
@@ -269,11 +276,12 @@ class Epilogue(NamedTuple):
     @classmethod
     def of(cls, function: Function, real: str = "float") -> "Epilogue":
         kinds = {0: ScalarLoad, 1: VectorLoad}
-        loads: list[Load] = [kinds.get(len(each.axes), MatrixLoad)(each, real) for each in function.read_inputs]
+        inputs = map(_in_one_group, function.read_inputs)
+        loads: list[Load] = [kinds.get(len(each.axes), MatrixLoad)(each, real) for each in inputs]
         if any(each.name == ROW_NUMBER for each in function.supplied):  # which comes last
             loads[-1] = RowNumberLoad(loads[-1].parameter, real)
         loads += [TableLoad(each, real) for each in function.subscripted]
-        outputs = function.having("output")
+        outputs = list(map(_in_one_group, function.having("output")))
         stored, alone = [each for each in outputs if each.axes], len(outputs) == 1
         terms = {
             each.name: "results" if alone else f"results.{spelling(each.name)}" for each in outputs if not each.axes

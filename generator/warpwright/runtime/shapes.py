@@ -32,6 +32,9 @@ class Shapes:
             signature.sizes(Sizes(self.sizes, settings))
         for window in signature.windows:
             self.sizes[window.axis] = window.size(self.sizes, settings)
+        for parameter, given in zip(signature.parameters, shapes, strict=False):
+            if parameter.indexes and given is None:
+                self._take_all(parameter.name, parameter.axes[0], parameter.indexes)
         for parameter, shape in arrays[count:]:
             self._add(parameter, shape)
 
@@ -45,11 +48,23 @@ class Shapes:
         """Raises ValueError if the two do not broadcast."""
         return np.broadcast_shapes(one, other) if one and other and one != other else one or other
 
+    def _take_all(self, name: str, axis: str, indexed: str) -> None:
+        """An array of indices was left out, so its axis is the one that it would have indexed."""
+        if axis not in self.sizes:
+            self.sizes[axis], self._sources[axis] = self.sizes[indexed], self._sources[indexed]
+        elif self.differ((self.sizes[indexed],), (self.sizes[axis],)):
+            has = f"{self._origin(indexed)} without {name}, {axis} = {self.sizes[indexed]}"
+            raise ValueError(f"{has}; but {self._origin(axis)} {axis} = {self.sizes[axis]}")
+
     def _add(self, parameter: Parameter, shape: Shape) -> None:
         def mistake(words: str) -> ValueError:
             return ValueError(f"{parameter.name} has shape {shape}{words}")
 
         split = len(shape) - len(parameter.axes)
+        if parameter.role == "input" and any("/" in axis for axis in parameter.axes):  # it has a value for each block
+            wanted = tuple(self.sizes[axis] for axis in parameter.axes)
+            if self.differ(shape[max(split, 0) :], wanted):
+                raise mistake(f"; expected {wanted}, which is [{', '.join(parameter.axes)}] rounded up")
         if split and (parameter.is_total or not self._takes_leading):
             raise mistake(f"; expected [{', '.join(parameter.axes)}]")
         if split < 0:

@@ -21,7 +21,7 @@ from warpwright.runtime.dtypes import INDEX_DTYPES
 from warpwright.runtime.signature import Parameter
 
 _INDICES = {"m": "row", "n": "col", "images": "image", "filters": "filter", "out_height": "top", "out_width": "left"}
-_INDICES |= {"batch": spelling("batch"), "heads": "head"}
+_INDICES |= {"batch": spelling("batch"), "heads": "head", "groups": "group"}
 
 
 class Scope(NamedTuple):
@@ -43,7 +43,9 @@ class Reference:
         self._read = function.having("operand", "input", "scalar")
         self._taken = {each.name for each in function.signature.parameters} | set(dict(function.formula.values))
         names = OPS[function.op].formula_names
-        self._given = [name for name, kind in names.items() if kind == Kind.REAL and name not in self._taken]
+        self._given = [
+            name for name, kind in names.items() if (kind == Kind.REAL or name == "acc") and name not in self._taken
+        ]
 
         self.tables = {each: self._fresh(f"{each.name}_at") for each in function.subscripted}
         self.folds: dict[Node, str] = {}  # the reductions of a product's epilogue
@@ -66,6 +68,7 @@ class Reference:
             *(axis for nest in self.nests for axis in nest),
             *[self.reduced] * bool(self.reductions or self.totals),
             *"mn" * bool(self.folds),
+            *["groups"] * ("ends" in OPS[function.op].own_inputs),
         ]
         axes = [*PAIR_AXES] if OPS[function.op].masks else axes
         self.index = {axis: self._fresh(_INDICES.get(axis, "i")) for axis in dict.fromkeys(axes)}
