@@ -12,6 +12,7 @@ from mkdocs.structure.pages import Page
 
 import manual
 from manual import course, drawings, fitting, keys, reference, searching
+from manual.attention import AttentionChecks
 from manual.catalogue_pages import Catalogue
 from manual.charts import Charts
 from manual.choices import chosen
@@ -55,7 +56,14 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     macros["untuned"] = lambda: untuned(record)
     macros["trial"] = Figures(Record(results, manual.trials().functions)).step
     macros["trial_spec"] = Sources(manual.trials()).spec
-    for source in (Figures(record), Evidence(record), Charts(record), Training(record), Sources(project)):
+    for source in (
+        Figures(record),
+        Evidence(record),
+        Charts(record),
+        Training(record),
+        AttentionChecks(record),
+        Sources(project),
+    ):
         macros |= {name: method for name, method in inspect.getmembers(source) if not name.startswith("_")}
     _JINJA.globals.update(macros)
     return files

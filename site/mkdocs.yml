@@ -91,6 +91,7 @@ nav:
           - learn/attention-mma.md
           - learn/attention-hopper.md
           - learn/overlapped.md
+          - learn/attention-backward.md
       - Aside:
           - learn/banks.md
           - learn/slower.md

@@ -18,6 +18,7 @@ _BLOCK = re.compile(r"(?<=<!-- figures: `make readme` writes these -->\n).*(?=<!
 _LEAD = re.compile(r"(?<=<!-- training: `make readme` writes this -->\n).*(?=<!-- end of training -->)", re.DOTALL)
 _HEADLINES = (
     *("matmul_bf16", "linear_gelu", "linear_silu_residual", "swiglu", "matmul_fp8", "sgemm_split", "sgemm"),
+    *("attention", "causal_attention", "causal_attention_backward", "softcap_attention", "decode_attention"),
     *("softmax", "conv2d", "spmv", "trsm"),
 )
 

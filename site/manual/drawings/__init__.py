@@ -1,6 +1,6 @@
 """Figures, drawn as inline SVG so that they take the theme's colours. Pages call these as `draw.name()`."""
 
-from manual.drawings.attention import mask_of, tiles_of_keys
+from manual.drawings.attention import mask_of, strips, tiles_of_keys
 from manual.drawings.fp32 import (
     coalesced_addresses,
     lanes_in_warp_tile,
@@ -65,6 +65,7 @@ __all__ = [
     "slices_of_tile",
     "split_terms",
     "strided_addresses",
+    "strips",
     "swizzle_bits",
     "threads_in_tile",
     "tile_banks",

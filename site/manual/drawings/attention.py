@@ -17,3 +17,10 @@ def tiles_of_keys() -> Panel:
     queries = Axis("query", 4, {i: str(10 + i) for i in range(4)})
     legend = {f"step {step}": step for step in range(3)}
     return grid("The keys that each query sees", queries, Axis("key", 16, 2), seen + frames, legend)
+
+
+def strips(title: str, of_keys: bool) -> Panel:
+    """The tiles under a causal mask, coloured by the block that owns them."""
+    cells = [Cell(row, col, col if of_keys else row) for row in range(4) for col in range(row + 1)]
+    legend = {f"block {block}": block for block in range(4)}
+    return grid(title, Axis("tile of queries", 4), Axis("tile of keys", 4), cells, legend)
