@@ -53,7 +53,7 @@ def race(
 
     cupy.cuda.runtime.deviceSynchronize()
     monitor = _Monitor()
-    with cupy.cuda.Stream(non_blocking=True) as stream:
+    with _stream_of(cupy.cuda.Device().id) as stream:
         replays = {each.name: _capture(each, sets, stream, replay_microseconds) for each in contenders}
         spaced = range(0, rounds, max(1, rounds // _SLOW_ROUNDS))
         turns = {name: spaced if replay.slow else range(rounds) for name, replay in replays.items()}
@@ -66,6 +66,14 @@ def race(
     if any(len(times) < max(2, len(turns[name]) // 2) for name, times in samples.items()):
         raise Unavailable("The GPU slowed down from heat in most rounds. Let it cool, and run again.")
     return {name: _summary(times) for name, times in samples.items()}, monitor.summary()
+
+
+@functools.cache
+def _stream_of(device: int) -> Any:
+    """All races share it, since autograd runs a rival's backward pass on the stream that had its forward pass."""
+    import cupy
+
+    return cupy.cuda.Stream(non_blocking=True)
 
 
 def _summary(times: list[float]) -> Timing:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from warpwright.measure.compare import compare
+from warpwright.measure.compare import compare, scale_of
 from warpwright.measure.vendors import pytorch
 from warpwright.measure.vendors.attention import SAMPLED, AttentionVendor, Routine, Tensors, at_places
 from warpwright.model.function import Function, Tolerance
@@ -72,8 +72,10 @@ def wrong_gradient(function: Function, sizes: Sizes, arguments: Tensors, toleran
         places = [tuple(map(int, np.unravel_index(index, got.shape[:3]))) for index in indices]
         pair = [got[place] for place in places], [_gradient(function, sizes, arguments, name, *each) for each in places]
         ours, exact = (torch.stack(each).double().cpu().numpy() for each in pair)
-        if not (outcome := compare(ours, exact, tolerance)).passed:
-            return f"d_{name}, among {len(places)} of its rows: {outcome.worst}"
+        # Under a causal mask the first key's gradient is many times the others, and so is its rounding.
+        for place, row, want in zip(places, ours, exact, strict=True):
+            if not (outcome := compare(row, want, tolerance, max(scale_of([exact]), scale_of([want])))).passed:
+                return f"d_{name}, in row {place[2]} of head {place[1]} in batch {place[0]}: {outcome.worst}"
     return None
 
 
