@@ -61,6 +61,11 @@ PRODUCTS = {
     "of_dual": "op: dual_gemm\ndtype: [f64, f32, f16, bf16]\nepilogue: acc * acc2",
     "of_dual_tf32": "op: dual_gemm\ndtype: tf32\nepilogue: acc * acc2",
     "of_dual_fp8": "op: dual_gemm\ndtype: e4m3\nout_dtype: f32\nepilogue: acc * acc2",
+    "of_groups": "op: gemm\ngrouped: true\ndtype: bf16\ngradients: true",
+    "of_dual_groups": "op: dual_gemm\ngrouped: true\ndtype: bf16\nepilogue: acc * acc2",
+    "of_blocks": "op: gemm\ndtype: bf16\noperands: {a: {dtype: e5m2, scale: [1, 64]}, b: {dtype: e4m3}}",
+    "of_nibbles": "op: gemm\ndtype: f16\noperands: {b: {dtype: i4, scale: [64, 1]}}",
+    "of_integers": "op: gemm\ndtype: i8\nout_dtype: f32",
     "of_conv2d": "op: conv2d\ndtype: [f32, f16, bf16]",
     "of_attention": "op: attention\ndtype: bf16\nmask: row - 40 < col <= row\nlse: true\ngradients: true",
 }

@@ -123,7 +123,7 @@ def automatic_variants() -> str:
 
 
 def functions() -> str:
-    reducing = ", ".join(f"`{name}`" for name, op in OPS.items() if op.reduces or op.folds)
+    reducing = ", ".join(f"`{name}`" for name, op in OPS.items() if (op.reduces or op.folds) and not op.is_form)
     rows = [[f"`{name}({', '.join('xyz'[: each.arity])})`", each.meaning] for name, each in sorted(CALLABLE.items())]
     rows += [["`rand(seed)`", "a uniform value in [0, 1) for each element; in `rows`, `gemm`, `dual_gemm` only"]]
     rows += [[f"`{name}(x)`", "`x != 0`" if name == "bool" else f"`x` rounded to `{name}`"] for name in CASTS]
@@ -137,7 +137,7 @@ def algorithms(catalogue: Mapping[str, Function]) -> str:
     parts = []
     seen: dict[type[Algorithm], str] = {}
     for name, op in OPS.items():
-        parts += [f"## op: {name}", _op(op)]
+        parts += [f"## op: {name}", text(inspect.getdoc(op)) * op.is_form, _op(op)]
         for each in op.algorithms:
             if each in seen:
                 about = f"As for [`{seen[each]}`](#{seen[each]}-{each.name}), within the registers that this op leaves."

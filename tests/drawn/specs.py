@@ -8,6 +8,7 @@ from warpwright.expr.tree import Kind
 from warpwright.ops import OPS
 
 WEIGHTS = {"gemm": 6, "dual_gemm": 1, "gemv": 2, "rows": 6, "reduce": 2, "conv2d": 2, "spmv": 1, "trsm": 0.5}
+WEIGHTS |= dict.fromkeys(("grouped_dual_gemm", "grouped_outer", "grouped_sum", "integer_gemm"), 0.3)
 # Some of these are names that the kernels or their references use too.
 NAMES = ["bias", "weight", "gain", "y", "index", "sum_x", "lane", "tile", "self", "n", "T", "range", "shared"]
 NUMBERS = ["0.3", "2", "0.5", "-1.7", "3", "1e-6", "100"]
@@ -68,13 +69,15 @@ def drawn_spec(random: Random) -> dict:
     algorithm = random.choice(op.algorithms)
     dtype = random.choice([each for each in algorithm.dtypes or op.dtypes if each not in algorithm.rounds])
     spec = {"name": "f", "op": op.name, "dtype": dtype, "variants": {"v": drawn_variant(random, algorithm)}}
+    if op.is_form:
+        spec |= _form(random, op, dtype)
     if len(op.layouts) > 1:
         spec["layouts"] = random.choice(op.layouts)
     if not op.takes_formula:
         return spec
     if op.masks:
         return spec | _attention(random, op, dtype)
-    if dtype == "e4m3" or random.random() < 0.4:
+    if dtype in ("e4m3", "e5m2", "i8") or random.random() < 0.4:
         spec["out_dtype"] = random.choice(["f32", "f32", "bf16", "f16", *CASTS[3:] * op.any_type])
     spec["inputs"] = {name: _input(random, op, dtype) for name in random.sample(NAMES, random.randrange(4))}
     leaves = [*spec["inputs"], *(f"({size} % 7)" for size in op.sizes() if size not in spec["inputs"])]
@@ -94,6 +97,22 @@ def drawn_spec(random: Random) -> dict:
     elif random.random() < 0.25:
         spec["outputs"] = {"result": {}, "second" if op.name == "reduce" else "h": {"dtype": "f32"}}
     return spec | {op.formula_key: "\n".join(lines)}
+
+
+def _form(random: Random, op, dtype: str) -> dict:
+    """The keys that make this op of a product."""
+    if op.name.startswith("grouped_"):
+        return {"op": op.name.removeprefix("grouped_"), "grouped": True}
+    if op.name == "integer_gemm":
+        return {"op": "gemm"}
+    depths, spans = [32, 64, 128, 256], [1, 1, 8, 24, 128]
+    b = {"dtype": random.choice(["i4", "i4", "i8"] if dtype in ("f16", "bf16") else ["e4m3", "e5m2", "i8", dtype])}
+    b |= {
+        "scale": [random.choice(depths), random.choice(spans)],
+        "offset": b["dtype"] == "i4" and random.random() < 0.5,
+    }
+    a = {} if dtype in ("f16", "bf16") else {"scale": [random.choice(spans), random.choice(depths)]}
+    return {"op": "gemm", "operands": {"a": a, "b": b}}
 
 
 def _attention(random: Random, op, dtype: str) -> dict:
@@ -135,7 +154,7 @@ def _input(random: Random, op, dtype: str) -> dict:
 
 def _formula(random: Random, op, inputs: list[str], reduces: bool) -> list[str]:
     """Lines that name `h`, which the result reads more than once, and `result`."""
-    own = [name for name, kind in op.formula_names.items() if kind == Kind.REAL]
+    own = [name for name, kind in op.formula_names.items() if kind == Kind.REAL or name == "acc"]
     indices = [f"({name} % 5 - 2)" for name in op.formula_names if name not in own]
 
     def expression(leaves, depth):

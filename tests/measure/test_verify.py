@@ -14,7 +14,7 @@ from warpwright.emit.project import Project
 from warpwright.measure.cases import BUDGETS, at_constants, at_shapes, beyond_reach
 from warpwright.measure.evidence import Evidence
 from warpwright.measure.verify import cases, verify_case, verify_variant
-from warpwright.ops import OPS
+from warpwright.ops import NAMED_OPS, OPS
 from warpwright.ops.base import Case
 from warpwright.spec import SpecError
 
@@ -120,7 +120,7 @@ def test_an_infinite_divisor_may_give_the_nan_that_the_manual_promises(project):
     assert list(problems) == []
 
 
-@pytest.mark.parametrize("op", [name for name in OPS if name not in ("trsm", "attention_backward")])
+@pytest.mark.parametrize("op", [name for name, op in NAMED_OPS.items() if op.takes_formula and not op.is_derived])
 def test_every_op_draws_within_a_range(project, op):
     name = OPS[op].operands[-1].name
     keys = {"operands": {name: {"range": [1000.5, 1003]}}, "inputs": {"s": {"range": [-9, -8]}}}

@@ -13,10 +13,10 @@ import yaml
 from drawn.specs import drawn_spec, drawn_variant
 from support import write_project
 from warpwright.emit.project import UsageError, package_name
-from warpwright.ops import OPS
+from warpwright.ops import NAMED_OPS
 from warpwright.spec import SpecError
 
-ALGORITHMS = [(op, algorithm) for op in OPS.values() for algorithm in op.algorithms]
+ALGORITHMS = [(op, algorithm) for op in NAMED_OPS.values() for algorithm in op.algorithms]
 ODD_VALUES = [1, 3, 7, 24, 100, 1000, 4096]
 _SNIPPET = re.compile(r"`(\w+: [^`]+|\{algorithm: \w+\})`")
 _VALUE = re.compile(
@@ -124,7 +124,7 @@ def test_an_algorithms_hints_lead_to_a_sound_spec(op, algorithm, folder, request
     assert followed_hints or not algorithm.model_fields
 
 
-@pytest.mark.parametrize("op", OPS.values(), ids=OPS)
+@pytest.mark.parametrize("op", NAMED_OPS.values(), ids=NAMED_OPS)
 @pytest.mark.parametrize(
     "wrong",
     [
@@ -165,7 +165,7 @@ def test_every_choice_that_a_hint_offers_works(op, wrong, folder):
         assert not [again for again, place in mistakes(folder, option) if place == path], (message, option)
 
 
-@pytest.mark.parametrize("op", [op for op in OPS.values() if op.takes_formula], ids=lambda op: op.name)
+@pytest.mark.parametrize("op", [op for op in NAMED_OPS.values() if op.takes_formula], ids=lambda op: op.name)
 def test_a_scalar_with_a_type_is_offered_a_shape_that_its_op_has(op, folder):
     spec = {"name": "f", "op": op.name, "dtype": op.dtypes[0], "variants": {"v": {"algorithm": op.algorithms[0].name}}}
     spec |= plain_formula(op)

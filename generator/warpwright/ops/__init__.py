@@ -23,6 +23,7 @@ _KINDS = (
     *(GroupedGemm, GroupedDualGemm, GroupedOuter, GroupedSum, QuantisedGemm, IntegerGemm),
 )
 OPS: dict[str, Op] = {kind.name: kind() for kind in _KINDS}
+NAMED_OPS = {name: op for name, op in OPS.items() if not op.is_form}  # those that the key `op` takes
 
 
 def algorithms_of(op: str) -> dict[str, type[Algorithm]]:

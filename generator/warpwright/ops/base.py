@@ -110,6 +110,7 @@ class Op:
     own_scalars: ClassVar[Mapping[str, tuple[str, str]]] = {}
     # The arrays that the op itself reads and a formula cannot. A call names them. Each has its description.
     own_inputs: ClassVar[Mapping[str, str]] = {}
+    is_form: ClassVar[bool] = False  # whether other keys make it of a product, so that `op` cannot name it
     is_derived: ClassVar[bool] = False  # whether its specs are meant to come from the key `gradients`
     output_values: ClassVar[Mapping[str, str]] = {}  # the named value of each output that is not called as it is
     takes_axis: ClassVar[bool] = False

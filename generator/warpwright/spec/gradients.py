@@ -100,7 +100,8 @@ def _saving_spec(function: Function, name: str) -> Spec:
     }
     return {
         "name": name,
-        "op": function.op,
+        "op": function.op.removeprefix("grouped_"),
+        **({"grouped": True} if function.op in _GROUPED else {}),
         "doc": f"As {function.name}, and it also returns the sums that its backward pass needs.",
         "dtype": list(function.dtypes),
         "layouts": list(function.layouts),

@@ -174,7 +174,7 @@ def _check_header(keys: SpecKeys, document: Document) -> None:
     for key in () if op.takes_formula else ("epilogue", "formula", "inputs", "outputs", "out_dtype"):
         if getattr(keys, key):
             document.complain((key,), f"{op.name} has no formula, so it takes no {key}. Remove it.")
-    if keys.grouped and "ends" not in op.own_inputs:
+    if keys.grouped and not op.is_form:
         document.complain(("grouped",), f"{op.name} cannot be grouped; only gemm and dual_gemm can. Remove the key.")
     of_attention = ["out_dtype", *["outputs"] * (not op.is_derived)]
     for key in of_attention if op.masks else ("mask", "lse", *["score"] * (not op.takes_formula)):

@@ -22,7 +22,7 @@ from warpwright.expr.parse import suggestion
 from warpwright.model.architecture import ARCHITECTURES
 from warpwright.model.fields import Shape, Sizes2
 from warpwright.model.function import AUTO
-from warpwright.ops import OPS, algorithms_of
+from warpwright.ops import NAMED_OPS, OPS, algorithms_of
 from warpwright.ops.base import ANY_LAYOUT, Op
 from warpwright.runtime.dtypes import DTYPES, INDEX_DTYPES
 
@@ -48,8 +48,8 @@ def op_of(spec: Mapping[str, Any]) -> Op | None:
     name = str(spec.get("op")).strip().lower()
     with suppress(ValidationError):
         if TypeAdapter(bool).validate_python(spec.get("grouped", False)):
-            return OPS.get(f"grouped_{name}") or OPS.get(name)
-    return OPS.get(_kind_of_product(spec) if name == "gemm" else name)
+            return OPS[f"grouped_{name}"] if name in ("gemm", "dual_gemm") else NAMED_OPS.get(name)
+    return OPS[_kind_of_product(spec)] if name == "gemm" else NAMED_OPS.get(name)
 
 
 def _kind_of_product(spec: Mapping[str, Any]) -> str:
@@ -171,7 +171,7 @@ _choose_layout = _Choice("layout", _LAYOUTS)
 DTypeName = Annotated[str, choose_dtype.field(_spec_dtypes), _offer(DTYPES)]
 LayoutName = Annotated[str, _choose_layout.field(_spec_layouts), _offer(_LAYOUTS)]
 ArchName = Annotated[str, choose_architecture.field(), _offer(ARCHITECTURES)]
-OpName = Annotated[str, _Choice("op", OPS).field(), _offer(OPS)]
+OpName = Annotated[str, _Choice("op", NAMED_OPS).field(), _offer(NAMED_OPS)]
 _OperandDType = Annotated[str, choose_dtype.field(operand_dtypes), _offer(DTYPES)]
 _choose_narrow_dtype = _Choice("quantised dtype", NARROW_DTYPES, _DTYPE_SPELLINGS | {"int4": "i4"})
 _NarrowDType = Annotated[str, _choose_narrow_dtype.field(), _offer(NARROW_DTYPES)]

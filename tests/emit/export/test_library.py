@@ -42,6 +42,13 @@ LIBRARIES = {
         "rope",
         "dropout_add_layernorm",
         "nearest",
+        "biased_groups",
+        "grouped_swiglu",
+        "backward_grouped_outer_f16_bf16",
+        "backward_grouped_sum",
+        "matmul_fp8_blocks",
+        "matmul_int8",
+        "linear_int4",
     ],
     "second": [
         "swiglu",

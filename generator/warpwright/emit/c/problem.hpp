@@ -188,10 +188,13 @@ struct Problem {
     }
     expect(arrays[0].present, parameter(0).name, " is null");
     expect(!dtype.empty(), parameter(0).name, " has dtype ", arrays[0].dtype, "; expected ", wanted);
+    index = "i32";  // unless the first array of indices that is given has the other type
+    for (std::size_t slot = arrays.size(); slot-- > 0;) {
+      if (parameter(slot).dtype == "index" && arrays[slot].present) index = arrays[slot].dtype == "i64" ? "i64" : "i32";
+    }
     for (std::size_t slot = 0; slot < arrays.size(); ++slot) {
       const auto& [name, role, axes, rule, optional, also, absent, subscripted, is_total, indexes] = parameter(slot);
       Array& array = arrays[slot];
-      if (rule == "index" && index.empty()) index = array.dtype == "i64" ? "i64" : "i32";
       const Text element = stored(dtype_of(slot));
       if (role == Role::scalar || !array.present) array.dtype = element;
       expect(array.present || optional || role == Role::scalar, name, " is null");

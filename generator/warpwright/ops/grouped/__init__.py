@@ -24,6 +24,7 @@ class GroupedGemm(Grouped, Gemm):
     """`f(a, b, ends=ends, gather=None)`, which `op: gemm` with `grouped: true` gives. `b` is [groups, k, n]."""
 
     name = "grouped_gemm"
+    is_form = True
     operands: ClassVar[tuple[Parameter, ...]] = (
         Parameter("a", "operand", ("rows", "k")),
         Parameter("b", "operand", ("groups", "k", "n")),

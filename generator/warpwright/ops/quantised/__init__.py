@@ -42,6 +42,7 @@ class QuantisedGemm(Gemm):
     """`f(a, b, a_scale=..., b_scale=..., b_offset=None)`, which `op: gemm` gives when `operands` names narrow types."""
 
     name = "quantised_gemm"
+    is_form = True
     own_inputs: ClassVar = {
         "a_scale": "What each block of `a` is multiplied by.",
         "b_scale": "What each block of `b` is multiplied by.",
