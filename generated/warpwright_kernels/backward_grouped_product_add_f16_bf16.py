@@ -46,6 +46,8 @@ _WRITING = 1.76e-05  # the time in which a block writes one result
 _OPERATION = 6.54e-06  # the time of one of the formula's operations on one result
 _WRITING_OFF_LINE = 7.86e-06  # what that gains from the shares for a row that is not aligned
 _ROUND = 0.00102  # the time of one round of the epilogue, for each row of the tile
+_FURTHER_ARRAY = 1.5  # what each further array adds to an epilogue, beside the first one's time
+_FURTHER_SWAPPED = 1.0  # and what it adds to that in a swapped tile, whose warps must meet
 _LONE_CONSUMER = 0.321  # the share by which an epilogue is slower if one warpgroup does all of it
 _CUT_BOX = 0.00064  # the time of a box that the tile's edge cuts, for each row of the tile
 _NEXT_TILE = 0.146  # the time from one tile's main loop to the next one's, beside the epilogue
@@ -239,7 +241,8 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, ends: rt.View, gather: rt.
     cost_of_a = 1 + _OFF_LINE * (a.stride[1] * a.itemsize % 128 > 0) + _OFF_SECTOR * (a.stride[1] * a.itemsize % 32 > 0)
     cost_of_b = 1 + _OFF_LINE * (b.stride[1] * b.itemsize % 128 > 0) + _OFF_SECTOR * (b.stride[1] * b.itemsize % 32 > 0)
     gathers = gather.present
-    if run.must_score(used, m16, n, depth, gathers, True, cost_of_a, b_k_major, cost_of_b):
+    further_arrays = 1 if c.present else 0
+    if run.must_score(used, m16, n, depth, gathers, True, cost_of_a, b_k_major, cost_of_b, further_arrays):
         # Estimate each candidate's time. A tile that starts off a line has rows that are not aligned.
         busy = np.minimum(tiles * run.table.split, slots) * team / run.device.sm_count
         off_line = np.ceil(usual_width / 64) * 64 > usual_width
@@ -277,7 +280,8 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, ends: rt.View, gather: rt.
         result_cost = 1 + _OFF_LINE * (n * 2 % 128 > 0) + _OFF_SECTOR * (n * 2 % 32 > 0)
         unaligned = np.where(run.table.swap, result_cost, np.maximum(result_cost, ragged)) - 1
         per_result = _WRITING + _OPERATION + unaligned * _WRITING_OFF_LINE
-        per_row = usual_width * per_result + np.ceil(usual_width / run.table.box_columns) * _ROUND
+        moving = usual_width * _WRITING + np.ceil(usual_width / run.table.box_columns) * _ROUND
+        per_row = usual_width * per_result + np.ceil(usual_width / run.table.box_columns) * _ROUND + moving * further_arrays * (_FURTHER_ARRAY + run.table.swap * _FURTHER_SWAPPED)
         box = np.where(run.table.swap, 16, run.table.box_columns)
         cut = np.ceil(usual_width / box) * box > usual_width
         alone = 1 + np.maximum(run.table.takes_turns, run.table.height < 128) * _LONE_CONSUMER

@@ -16,6 +16,7 @@ from warpwright.measure.verify import cases_for, verify_case
 from warpwright.ops import algorithms_of
 from warpwright.runtime import emulator
 from warpwright.spec import SpecError
+from warpwright.spec.schema import op_of
 
 ATTEMPTS = 12  # at parameters that fit together
 HUGE, TINY = (6e4, 1e10, 3e18, 1e30), (6e-8, 1e-12, 1e-25, 1e-37)
@@ -43,7 +44,7 @@ def check(seed: int, backend: str, sm_count: int = emulator.DEVICE.sm_count) -> 
                 break
             except SpecError as error:
                 refusal, name = str(error), spec["variants"]["v"]["algorithm"]
-                again = drawn_variant(random, algorithms_of(spec["op"])[name])
+                again = drawn_variant(random, algorithms_of(op_of(spec).name)[name])
                 spec["variants"]["v"] = again if attempt < ATTEMPTS - 1 else {"algorithm": name}
         else:
             return Outcome(seed, spec["op"], "refused", report=refusal)

@@ -70,7 +70,7 @@ def drawn_spec(random: Random) -> dict:
     dtype = random.choice([each for each in algorithm.dtypes or op.dtypes if each not in algorithm.rounds])
     spec = {"name": "f", "op": op.name, "dtype": dtype, "variants": {"v": drawn_variant(random, algorithm)}}
     if op.is_form:
-        spec |= _form(random, op, dtype)
+        spec |= _form(random, op, dtype, algorithm.name)
     if len(op.layouts) > 1:
         spec["layouts"] = random.choice(op.layouts)
     if not op.takes_formula:
@@ -99,14 +99,15 @@ def drawn_spec(random: Random) -> dict:
     return spec | {op.formula_key: "\n".join(lines)}
 
 
-def _form(random: Random, op, dtype: str) -> dict:
+def _form(random: Random, op, dtype: str, algorithm: str) -> dict:
     """The keys that make this op of a product."""
     if op.name.startswith("grouped_"):
         return {"op": op.name.removeprefix("grouped_"), "grouped": True}
     if op.name == "integer_gemm":
         return {"op": "gemm"}
     depths, spans = [32, 64, 128, 256], [1, 1, 8, 24, 128]
-    b = {"dtype": random.choice(["i4", "i4", "i8"] if dtype in ("f16", "bf16") else ["e4m3", "e5m2", "i8", dtype])}
+    served = {"unpacking": ["i4"], "scaled": ["i8"] if dtype == "i8" else ["e4m3", "e5m2"]}
+    b = {"dtype": random.choice(served.get(algorithm, ["e4m3", "e5m2", "i8", "i4"]))}
     b |= {
         "scale": [random.choice(depths), random.choice(spans)],
         "offset": b["dtype"] == "i4" and random.random() < 0.5,

@@ -85,8 +85,10 @@ def test_every_shipped_function_has_gradients_if_it_can():
     written = [each for each in CATALOGUE.functions.values() if not each.derived_spec]
     without = [each.name for each in written if each.op in OPS_WITH_GRADIENTS and not each.gradients]
     for_nn = ["gelu_gradient", "gelu_hidden", "glu_gradients", "glu_hidden", "linear_residual"]
-    for_nn += ["softcap_softmax_loss", "softmax_loss"]
-    assert sorted(without) == sorted(["argmax", "decode_attention", "matmul_fp8", "rmsnorm_fp8", *for_nn])
+    for_nn += ["expert_gradients", "softcap_softmax_loss", "softmax_loss"]
+    assert sorted(without) == sorted(
+        ["argmax", "decode_attention", "matmul_fp8", "quantise_fp8", "rmsnorm_fp8", *for_nn]
+    )
 
 
 @pytest.mark.parametrize("where", ["numpy", "emulator", pytest.param("gpu", marks=pytest.mark.gpu)])

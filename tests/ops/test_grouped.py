@@ -164,6 +164,7 @@ def test_a_bad_call_is_refused(change, message):
         ("op: gemm\nepilogue: acc + gather", "gather"),
         ("op: gemm\noperands: {b: {dtype: i4}}", "Only a gemm that is not grouped has quantised operands"),
         ("op: gemm\nvariants: {v: {algorithm: wgmma, split: 2}}", "does not split K"),
+        ("op: gemm\nvariants: {v: {algorithm: wgmma, cluster: [2, 2]}}", "one row or column of blocks"),
     ],
 )
 def test_a_bad_spec_is_refused(project, keys, message):

@@ -1,5 +1,7 @@
 """Quantised products: their hard inputs, the packed layout that users store, and the messages for mistakes."""
 
+import pickle
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -187,3 +189,8 @@ def test_an_h100_takes_its_own_kernels_and_copies_nothing(name):
         variant = function.variant(chosen)
         assert (variant.capabilities, run.copies) == ((90,), []), shape
         assert not list(variant.algorithm.pinned(run.settled).mistakes(function.target(variant)))
+
+
+def test_a_signature_can_be_sent_to_another_process():
+    signature = CATALOGUE.functions["linear_int4"].signature
+    assert pickle.loads(pickle.dumps(signature)) == signature

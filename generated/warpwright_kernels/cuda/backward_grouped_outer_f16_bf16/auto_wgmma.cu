@@ -141,7 +141,8 @@ struct Product {
   // A warp copies 32 rows of a step, from column `corner` on. Each lane has `picked` one, and eight lanes copy a line.
   template <int COLUMNS>
   static __device__ __forceinline__ void copy(OperandTile<T, COLUMNS, TILE_K, false>& tile,
-                                              const grouped::Picked<uint16>& operand, int corner, int picked, int half) {
+                                              const grouped::Picked<uint16>& operand, int corner, int picked,
+                                              int half) {
     const int chunk = lane_id() % 8;
 #pragma unroll 4
     for (int top = 0; top < 32; top += 4) {

@@ -2,7 +2,7 @@
 // linear_int4, variant auto_mma. A linear layer with 4-bit weights, which `linear_int4.pack` lays out. Each column has
 // a scale for every 128 values of K, and may have a zero point for them.
 //
-// The quantised product for every GPU from sm_80 on. cp.async fills a ring of stages with the narrow values as they are.
+// The quantised product for GPUs from sm_80 on. cp.async fills a ring of stages with the narrow values as they are.
 // Each warp widens its fragments to 16 bits in registers, which is exact, and multiplies them with mma.sync.
 // A scale is the same for a whole part of K, so it multiplies that part's product, in FP32, and never an operand.
 

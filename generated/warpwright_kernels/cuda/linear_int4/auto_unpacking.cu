@@ -6,8 +6,8 @@
 // exists outside registers. Only wgmma's first operand can come from registers, so the kernel multiplies B.T @ A.T.
 // That also suits few rows, since they then lie along wgmma's width.
 //
-// An unpacked weight is a small whole number, which 16 bits hold exactly. Its scale is applied to the product of a whole
-// part of K, in FP32. While one warpgroup unpacks or scales, the other's MMAs keep the tensor cores busy.
+// An unpacked weight is a small whole number, which 16 bits hold exactly. Its scale is applied to the product of a
+// whole part of K, in FP32. While one warpgroup unpacks or scales, the other's MMAs keep the tensor cores busy.
 
 #include <warpwright/hopper/epilogue.cuh>
 #include <warpwright/hopper/partial.cuh>

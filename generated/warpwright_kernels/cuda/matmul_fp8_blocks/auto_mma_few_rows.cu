@@ -2,7 +2,7 @@
 // matmul_fp8_blocks, variant auto_mma_few_rows. A product of FP8 values, with a scale for each 1 x 128 block of a and
 // each 128 x 128 block of b, summed in FP32.
 //
-// The quantised product for every GPU from sm_80 on. cp.async fills a ring of stages with the narrow values as they are.
+// The quantised product for GPUs from sm_80 on. cp.async fills a ring of stages with the narrow values as they are.
 // Each warp widens its fragments to 16 bits in registers, which is exact, and multiplies them with mma.sync.
 // A scale is the same for a whole part of K, so it multiplies that part's product, in FP32, and never an operand.
 

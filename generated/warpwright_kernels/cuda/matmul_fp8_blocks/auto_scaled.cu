@@ -4,7 +4,7 @@
 //
 // Hopper's persistent product for two 8-bit operands with scale blocks. The tensor cores sum one part of K at a time,
 // into a second set of registers. Ordinary multiply-adds then apply that part's scales as they add it to the sums. FP8
-// needs that step anyway, since the tensor cores keep only about 14 bits of its sums, so the scales cost next to nothing.
+// needs that step anyway, since the tensor cores keep only about 14 bits of its sums, so the scales cost little more.
 // While one warpgroup scales, the other's MMAs keep the tensor cores busy.
 
 #include <cuda_fp8.h>

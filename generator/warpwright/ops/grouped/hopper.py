@@ -20,10 +20,24 @@ _IDLE_ROWS = named("IDLE_ROWS", 0.15, "the share by which a tile would be slower
 _UNSHARED = named("UNSHARED", 0.1, "the share by which a cluster is slower if its blocks each gather the same rows")
 
 
-class OnHopper(Listed):
-    """A swapped tile has as many rows as its group needs, in steps of 16."""
+class Copying(Listed):
+    """A schedule in which threads copy some stages, each block for itself."""
 
     dtypes = ("f16", "bf16")
+
+    def mistakes(self, target: Target) -> Iterator[tuple[str, str]]:
+        """Without multicast, only the barriers hold a cluster in step, and they join no diagonal neighbours."""
+        yield from super().mistakes(target)
+        if min(self.cluster) > 1:
+            yield (
+                "cluster",
+                f"a grouped cluster is one row or column of blocks; {list(self.cluster)} is not. [2, 1] works.",
+            )
+
+
+class OnHopper(Copying):
+    """A swapped tile has as many rows as its group needs, in steps of 16."""
+
     width_step = _STEP
     grain = _STEP
 
@@ -90,9 +104,11 @@ class OnHopper(Listed):
             return Fit(select(swap, n, rows), team, team, slots, *sides, width, tiles, waves, last, column("split"))
 
         sides, gathers = launching.sides_of(p, feed), p.let("gathers", p["gather"].present)
-        with p.scoring(used, m, n, k, gathers, *sides[0], *sides[1]):
+        further = cost.further_arrays(p, target)
+        with p.scoring(used, m, n, k, gathers, *sides[0], *sides[1], *further):
             expected = covering(strips * strip, strips, usual)
-            time = p.let("time", cost.estimate(p, target, Problem(used, mean, n, k), expected, *sides, self.mmas))
+            usual_sizes = Problem(used, mean, n, k)
+            time = p.let("time", cost.estimate(p, target, usual_sizes, expected, *sides, self.mmas, *further))
             sharers = p.let("sharers", select(swap, column("cluster_height"), column("cluster_width")))
             p.take_cheapest(time * (1 + (1 - usual / width) * _IDLE_ROWS + (sharers - 1) * (gathers * _UNSHARED)))
         most = p.let("most_strips", floor(m / strip) + used)

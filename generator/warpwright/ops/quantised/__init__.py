@@ -38,6 +38,23 @@ class BlockCase(Case):
         return ceil_div(self.sizes[whole], int(block)) if block else super().size(axis)
 
 
+@dataclass(frozen=True)
+class _BlockCounts:
+    """Counts the blocks of the operands."""
+
+    formats: Formats
+
+    def __call__(self, sizes: Sizes) -> None:
+        if self.formats.is_packed:
+            blocks = sizes.named("blocks", (sizes.of("k") + (DEPTH - 1)) // DEPTH)
+            for limit in (sizes.at_least, sizes.at_most):
+                limit(nibbles.AXES[0], blocks, "as the first size of b, which `pack` gives it for the k of a")
+        axes = (axis for each in self.formats.scales.values() for axis in each.parameter.axes)
+        for axis in dict.fromkeys(axis for axis in axes if "/" in axis):
+            whole, block = axis.split("/")
+            sizes.define(axis, (sizes.of(whole) + (int(block) - 1)) // int(block))
+
+
 class QuantisedGemm(Gemm):
     """`f(a, b, a_scale=..., b_scale=..., b_offset=None)`, which `op: gemm` gives when `operands` names narrow types."""
 
@@ -64,19 +81,7 @@ class QuantisedGemm(Gemm):
         return signature._replace(fold=fold, sizes=self._sizes(formats))
 
     def _sizes(self, formats: Formats) -> Callable[[Sizes], None] | None:
-        blocked = dict.fromkeys(axis for each in formats.scales.values() for axis in each.parameter.axes if "/" in axis)
-
-        def count_blocks(sizes: Sizes) -> None:
-            """Counts the blocks of the operands."""
-            if formats.is_packed:
-                blocks = sizes.named("blocks", (sizes.of("k") + (DEPTH - 1)) // DEPTH)
-                for limit in (sizes.at_least, sizes.at_most):
-                    limit(nibbles.AXES[0], blocks, "as the first size of b, which `pack` gives it for the k of a")
-            for axis in blocked:
-                whole, block = axis.split("/")
-                sizes.define(axis, (sizes.of(whole) + (int(block) - 1)) // int(block))
-
-        return count_blocks if blocked or formats.is_packed else None
+        return _BlockCounts(formats) if formats.is_packed or formats.scales else None
 
     def mistakes(self, function: Function) -> Iterator[str]:
         if kept_axes(function):

@@ -8,17 +8,16 @@ from warpwright.model.plan import Value, ceil_div, lift
 from warpwright.model.planner import Planner
 from warpwright.ops.gemm.common import Operands
 from warpwright.ops.gemm.hopper import launching
-from warpwright.ops.gemm.hopper.listed import Listed
 from warpwright.ops.gemm.hopper.shapes import Budget, Shape
 from warpwright.ops.grouped import common
+from warpwright.ops.grouped.hopper import Copying
 
 _DEPTH = 64  # two warps each look up the rows of half a stage
 
 
-class OnHopper(Listed):
+class OnHopper(Copying):
     """Both operands are MN-major, and a tile takes as many steps as its group needs."""
 
-    dtypes = ("f16", "bf16")
     grain = 64
 
     def mistakes(self, target: Target) -> Iterator[tuple[str, str]]:
