@@ -83,6 +83,8 @@ nav:
           - learn/backward.md
           - learn/gemv.md
           - learn/convolution.md
+          - learn/groups.md
+          - learn/quantised.md
           - learn/spmv.md
           - learn/trsm.md
       - Attention:
@@ -112,6 +114,8 @@ nav:
       - Operations:
           - The GEMM ladder: ladder.md
           - Hopper's GEMM schedules: hopper.md
+          - Grouped products: grouped.md
+          - Quantised products: quantised.md
           - Row kernels: rows.md
           - Reductions and GEMV: reductions.md
           - Attention: attention.md

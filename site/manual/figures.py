@@ -194,11 +194,22 @@ class Figures:
         for row in self._record.rows("hosts", "gradients"):
             rivals = dict(row["microseconds"])
             ours, timed = rivals.pop("warpwright"), "forward and backward" if row["with_forward"] else "backward"
-            against = "<br>".join(f"{_ratio(time / ours)} {text(name)}" for name, time in rivals.items())
+            against = _speed_ups(ours, rivals)
             rows.append([f"`{row['work']}`, {timed}", "x".join(map(str, row["shape"])), figure(ours), against])
         if not rows:
             return not_measured("python benchmarks/gradients.py")
         return table(["Timed", "Shape", ">µs", "Speed against"], rows)
+
+    def expert_times(self) -> str:
+        """What benchmarks/experts.py stored."""
+        rows = []
+        for row in self._record.rows("hosts", "experts"):
+            rivals = dict(row["microseconds"])
+            ours = rivals.pop("warpwright")
+            rows.append([*map(str, row["shape"]), figure(ours), _speed_ups(ours, rivals)])
+        if not rows:
+            return not_measured("python benchmarks/experts.py")
+        return table([">Tokens", ">Width", ">Hidden", ">Experts", ">Choices", ">µs", "Speed against"], rows)
 
     def host_times(self, name: str) -> str:
         """What a script stored under `hosts`: a time for each contender, for each of its rows."""
@@ -209,6 +220,10 @@ class Figures:
         times = [row["microseconds"] for row in found]
         rows = [[text(each), *(figure(t[each]) if each in t else "" for t in times)] for each in contenders]
         return table(["Call", *[">µs"] * len(found)], rows)
+
+
+def _speed_ups(ours: float, rivals: dict[str, float]) -> str:
+    return "<br>".join(f"{_ratio(time / ours)} {text(name)}" for name, time in rivals.items())
 
 
 def _verdict(before: Timed, after: Timed) -> str:

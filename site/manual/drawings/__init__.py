@@ -23,7 +23,17 @@ from manual.drawings.hopper import (
     wgmma_sums,
 )
 from manual.drawings.machine import blocks_of_threads, memories, one_sm, roofline, strided_addresses, warps_of_block
-from manual.drawings.others import butterfly, column_owners, csr_arrays, merge_path, row_owners, tiled_triangle, windows
+from manual.drawings.others import (
+    butterfly,
+    column_owners,
+    csr_arrays,
+    merge_path,
+    packed_words,
+    row_owners,
+    strips_of_groups,
+    tiled_triangle,
+    windows,
+)
 from manual.drawings.tensor_cores import (
     chunks_in_banks,
     double_fragment,
@@ -58,6 +68,7 @@ __all__ = [
     "one_sm",
     "operand_layouts",
     "outer_product",
+    "packed_words",
     "roofline",
     "row_owners",
     "row_times_column",
@@ -66,6 +77,7 @@ __all__ = [
     "split_terms",
     "strided_addresses",
     "strips",
+    "strips_of_groups",
     "swizzle_bits",
     "threads_in_tile",
     "tile_banks",

@@ -2,8 +2,11 @@
 
 from itertools import accumulate, product
 
+import numpy as np
+
 from manual.drawings.canvas import Panel
 from manual.drawings.grid import Axis, Cell, grid
+from warpwright.runtime import nibbles
 
 # The rows of a small sparse matrix, as column and value.
 _SPARSE: list[dict[int, int]] = [{0: 5, 3: 2}, {}, {0: 1, 1: 4, 2: 3, 3: 8, 4: 6, 5: 2}, {1: 7}, {2: 9, 5: 1}]
@@ -71,6 +74,31 @@ def windows() -> list[Panel]:
             [*rows, Cell(4, 0, "outline", columns=4)],
         ),
     ]
+
+
+def strips_of_groups() -> Panel:
+    """Twelve rows in four groups, and the strips of four rows that cover them."""
+    ends, height = [5, 5, 7, 12], 4
+    ranges = enumerate(zip([0, *ends], ends, strict=False))
+    strips = [(group, top, end) for group, (begin, end) in ranges for top in range(begin, end, height)]
+    cells = [
+        Cell(strip, row, group if row < end else "plain")
+        for strip, (group, top, end) in enumerate(strips)
+        for row in range(top, min(top + height, ends[-1]))
+    ]
+    legend = {f"group {group}": group for group, _, _ in strips}
+    return grid("The rows that each strip loads", Axis("strip", len(strips)), Axis("row", ends[-1]), cells, legend)
+
+
+def packed_words() -> Panel:
+    """Read from the packed format itself."""
+    words = [nibbles.pack(np.eye(nibbles.DEPTH, 1, -k, np.int8)).view("<u4").ravel()[::4] for k in range(32)]
+    cells = [
+        Cell(lane, nibble, nibble % 4, str(k))
+        for k, lane, nibble in product(range(32), range(4), range(8))
+        if words[k][lane] >> 4 * nibble & 1
+    ]
+    return grid("The packed weights of one column", Axis("lane", 4), Axis("bits", 8, scale=4), cells, widest=34)
 
 
 def csr_arrays() -> list[Panel]:

@@ -80,6 +80,8 @@ _ALL = [
     Exercise("online", problems.attention, [(32,), (45,)], [at_most(8 + 32 * 2 * 8, Kind.GLOBAL_LOAD)]),
     Exercise("gemv", problems.gemv, [(4, 512), (7, 204)], [at_most(4 * 8, Kind.GLOBAL_LOAD), coalesced]),
     Exercise("convolution", problems.convolution, [(4, 4, 2, 4), (5, 7, 3, 2)]),
+    Exercise("groups", problems.grouped_product, [(4, 40, 0, 7, 64), (3, 0, 1, 97, 0)]),
+    Exercise("quantised", problems.quantised_product, [(32, 64), (45, 96)], [at_most(64 + 8 + 2, Kind.GLOBAL_LOAD)]),
     Exercise("spmv", problems.spmv, [(96, 2000), (45, 7)], [at_most(1000, Kind.GLOBAL_LOAD)]),
     Exercise("trsm", problems.triangular_solve, [(1,), (5,)], [uses(Kind.SHUFFLE)]),
 ]

@@ -130,6 +130,23 @@ def convolution(height: int, width: int, channels: int, filters: int) -> Problem
     return Problem({"x": x, "w": w}, "out", np.sum(terms, 0), sizes, (height * width, 1), filters)
 
 
+def grouped_product(k: int, *counts: int) -> Problem:
+    """`counts` has the number of rows in each group."""
+    m, groups = sum(counts), len(counts)
+    a, b, ends = _numbers(1, m, k), _numbers(2, groups, k), np.cumsum(counts).astype("i4")
+    expected = (a * np.repeat(b, counts, axis=0)).sum(1)
+    return Problem(
+        {"a": a, "b": b, "ends": ends}, "out", expected, {"groups": groups, "k": k}, (m // 32 + groups, 1), 32
+    )
+
+
+def quantised_product(n: int, k: int) -> Problem:
+    x, scales, values = _numbers(1, k), _numbers(2, k // 32, n), np.random.RandomState(3).randint(-8, 8, (k, n))
+    words = ((values + 8).reshape(-1, 8, n) << 4 * np.arange(8)[:, None]).sum(1).astype("u4")
+    inputs, expected = {"x": x, "words": words, "scales": scales}, x @ (values * np.repeat(scales, 32, axis=0))
+    return Problem(inputs, "out", expected, {"n": n, "k": k}, (ceil_div(n, 32), 1), 32)
+
+
 def spmv(m: int, longest: int) -> Problem:
     """Rows of up to four entries, many of them empty, and one long row."""
     lengths = _numbers(1, m, dtype="i4").clip(0)
