@@ -13,10 +13,11 @@ import yaml
 from drawn.specs import drawn_spec, drawn_variant
 from support import write_project
 from warpwright.emit.project import UsageError, package_name
-from warpwright.ops import NAMED_OPS
+from warpwright.ops import NAMED_OPS, OPS
 from warpwright.spec import SpecError
+from warpwright.spec.schema import op_of
 
-ALGORITHMS = [(op, algorithm) for op in NAMED_OPS.values() for algorithm in op.algorithms]
+ALGORITHMS = [(op, algorithm) for op in OPS.values() for algorithm in op.algorithms]
 ODD_VALUES = [1, 3, 7, 24, 100, 1000, 4096]
 _SNIPPET = re.compile(r"`(\w+: [^`]+|\{algorithm: \w+\})`")
 _VALUE = re.compile(
@@ -115,7 +116,7 @@ def test_an_algorithms_hints_lead_to_a_sound_spec(op, algorithm, folder, request
     followed_hints = 0
     for seed in range(300 if request.config.getoption("all") else 16):
         random = Random(f"{op.name} {algorithm.name} {seed}")
-        spec = next(each for each in (drawn_spec(random) for _ in itertools.count()) if each["op"] == op.name)
+        spec = next(each for each in (drawn_spec(random) for _ in itertools.count()) if op_of(each) is op)
         spec = {key: spec[key] for key in spec if key not in ("inputs", "outputs", op.formula_key)}
         spec |= plain_formula(op)
         if random.random() < 0.8:
