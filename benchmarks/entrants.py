@@ -8,6 +8,8 @@ This shows where a call's own choice is not the fastest. It stores nothing, and 
 import argparse
 from pathlib import Path
 
+import numpy as np
+
 from warpwright.emit.project import Project
 from warpwright.measure import bench, machine, timing
 from warpwright.measure.compiling import compile_report, in_parallel
@@ -19,9 +21,16 @@ from warpwright.runtime.nvrtc import architecture
 ROUNDS, REPLAY_MICROSECONDS = 5, 3000
 
 
-def race(project: Project, function: Function, shape: tuple[int, ...], most: int) -> None:
+def race(project: Project, function: Function, shape: tuple[int, ...], most: int, gather: str | None) -> None:
     generated = getattr(project.module, function.name)
     trial = bench.prepare(generated, function, shape, function.dtypes[0], function.layouts[0])
+    if gather:
+        import cupy
+
+        (axis,) = next(each.axes for each in function.having("input") if each.name == gather)
+        indices = cupy.asarray(np.random.default_rng(0).permutation(trial.case.sizes[axis]))
+        for each in trial.sets:
+            each[gather] = indices
     request = dispatch.Request(machine.gpu(), False, None, None)
     found = dispatch.entrants(generated.implementations, generated.problem(**trial.sets[0])[0], request)
     runs = dict(list(found.items())[:most])
@@ -48,12 +57,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("calls", nargs="+", help="NAME for the spec's shapes, or NAME:SHAPE")
     parser.add_argument("--most", type=int, default=14, help="how many settings to time on each shape")
+    parser.add_argument("--gather", metavar="INPUT", help="pass this list of rows, shuffled. The rival gathers nothing")
     arguments = parser.parse_args()
     project = Project(Path("specs"), Path("generated"), "warpwright_kernels")
     for name, _, shape in (each.partition(":") for each in arguments.calls):
         function = project.functions[name]
         for sizes in [tuple(map(int, shape.split("x")))] if shape else function.shapes:
-            race(project, function, sizes, arguments.most)
+            race(project, function, sizes, arguments.most, arguments.gather)
 
 
 if __name__ == "__main__":

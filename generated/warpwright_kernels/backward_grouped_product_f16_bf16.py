@@ -59,8 +59,11 @@ _REDUCING_SUM = 0.000218  # what each sum adds to that, if every SM has a part
 _FIRST_STAGE = 4.28e-06  # what each row of the first stage adds to that
 _START = 1.89  # the time of the shortest launch
 _CLUSTER = 0.242  # what a cluster adds to that
-_IDLE_ROWS = 0.15  # the share by which a tile would be slower if no row that it loads were used
+_EXPOSED = 80  # the values of K whose time a tile loses if the consumers share it
+_STACKED = 0.04  # the share by which a cluster is slower if its tiles lie above each other
 _UNSHARED = 0.1  # the share by which a cluster is slower if its blocks each gather the same rows
+_GATHERING = 25  # the columns whose time a tile loses if threads gather its rows
+_IDLE_ROWS = 0.15  # the share by which a tile would be slower if no row that it loads were used
 _BAND_ROWS = 2048  # the height of a band of tiles in which a whole wave is about square
 _UNIT = 2147483647  # what stands for 1 in the reciprocal of a Divisor, in hopper/scheduler.cuh
 
@@ -294,9 +297,13 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, ends: rt.View, gather: rt.
         first_stage = stage_rows * run.table.depth * (2 * _FIRST_STAGE)
         time = _START + (team > 1) * _CLUSTER + first_stage + waves + end
         sharers = np.where(run.table.swap, run.table.cluster_height, run.table.cluster_width)
-        run.take_cheapest(
-            time * (1 + (1 - usual_width / run.table.width) * _IDLE_ROWS + (sharers - 1) * (gathers * _UNSHARED)),
-        )
+
+        # Races of uneven groups show what the plain product's model misses.
+        idle = 1 - np.where(run.table.swap, usual_width / run.table.width, mean / (strips * strip))
+        exposed = (1 - run.table.takes_turns) * _EXPOSED / (depth + _EXPOSED)
+        stacked = (team / sharers - 1) * _STACKED
+        gathering = (sharers - 1) * _UNSHARED + _GATHERING / np.where(run.table.swap, run.table.height, run.table.width)
+        run.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + gathers * gathering))
     most_strips = np.floor(m16 / strip) + used
     swap = run.row.swap
 
@@ -399,12 +406,12 @@ _SIGNATURE = rt.Signature(
 _AUTO_WGMMA = rt.Table(("takes_turns", "band"), (False, 0))
 _AUTO_WGMMA_KERNELS = rt.Table(
     ("product", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(128, 256, 64, False, 256, 4, 64), False, 128, 256, 256, 64, 4, 64, 384, 231424),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(32, 128, 64, True, 16, 8, 32), True, 128, 32, 16, 64, 8, 32, 384, 182272),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(64, 128, 64, True, 16, 8, 64), True, 128, 64, 16, 64, 8, 64, 384, 231424),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 16, 6, 64), True, 128, 128, 16, 64, 6, 64, 384, 231424),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(256, 128, 64, True, 16, 4, 64), True, 128, 256, 16, 64, 4, 64, 384, 231424),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(160, 256, 64, True, 16, 4, 32), True, 256, 160, 16, 64, 4, 32, 384, 231424),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(128, 256, 64, False, 256, 4, 64), False, 128, 256, 256, 64, 4, 64, 384, 230400),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(32, 128, 64, True, 16, 8, 32), True, 128, 32, 16, 64, 8, 32, 384, 181248),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(64, 128, 64, True, 16, 8, 64), True, 128, 64, 16, 64, 8, 64, 384, 230400),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 16, 6, 64), True, 128, 128, 16, 64, 6, 64, 384, 230400),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(256, 128, 64, True, 16, 4, 64), True, 128, 256, 16, 64, 4, 64, 384, 230400),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(160, 256, 64, True, 16, 4, 32), True, 256, 160, 16, 64, 4, 32, 384, 230400),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1048576, 256),
@@ -415,10 +422,10 @@ _AUTO_PINGPONG_KERNELS = rt.Table(
     ("product", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
     (
         _PRODUCT_AUTO_PINGPONG_KERNEL.ending(128, 192, 64, False, 192, 5, 32), False, 128, 192, 192, 64, 5, 32, 384,
-        223232,
+        222208,
     ),
-    (_PRODUCT_AUTO_PINGPONG_KERNEL.ending(192, 128, 64, True, 16, 5, 32), True, 128, 192, 16, 64, 5, 32, 384, 223232),
-    (_PRODUCT_AUTO_PINGPONG_KERNEL.ending(192, 64, 64, True, 16, 6, 64), True, 64, 192, 16, 64, 6, 64, 384, 231424),
+    (_PRODUCT_AUTO_PINGPONG_KERNEL.ending(192, 128, 64, True, 16, 5, 32), True, 128, 192, 16, 64, 5, 32, 384, 222208),
+    (_PRODUCT_AUTO_PINGPONG_KERNEL.ending(192, 64, 64, True, 16, 6, 64), True, 64, 192, 16, 64, 6, 64, 384, 230400),
 )
 _VARIANTS = [
     rt.Variant(

@@ -47,6 +47,10 @@ def test_the_result_and_every_gradient_match_and_repeat(where, monkeypatch):
         assert torch.equal(expert_mlp(*arguments), found[0])
 
 
+def test_wide_experts_have_the_same_gradients_from_copied_tokens():
+    assert_right(expert_mlp, *benchmark.drawn(SHAPE._replace(hidden=2048), "cpu"))
+
+
 def test_it_compiles_into_one_graph():
     assert_right(torch.compile(expert_mlp, fullgraph=True, backend="aot_eager"), *benchmark.drawn(SHAPE, "cpu"))
 

@@ -1,4 +1,4 @@
-"""A mixture of experts. Tokens are never copied to their experts, and nothing is added up by atomics."""
+"""A mixture of experts. Its forward pass copies no token to its experts, and nothing is added up by atomics."""
 
 import math
 from typing import Any, NamedTuple
@@ -9,6 +9,8 @@ from torch import Tensor
 import warpwright_kernels as wk
 from warpwright.nn.calling import as_given, handle, narrowed, wants_gradient, without_autocast
 from warpwright.nn.products import linear
+
+_WIDE = 2048  # from this many hidden values on, a product is so long that copying its rows costs less than gathering
 
 
 class _Routes(NamedTuple):
@@ -149,6 +151,9 @@ class _Experts(torch.autograd.Function):  # type: ignore[misc]
         (x, gate_up, down, weights, gate, up, *given), wants = ctx.saved_tensors, ctx.needs_input_grad
         order, tokens, ends, rows, token_ends = given
         product, outer = wk.backward_grouped_product_f16_bf16, wk.backward_grouped_outer_f16_bf16
+
+        if gate.shape[1] >= _WIDE:
+            x, d_y, tokens = x[tokens] if wants[1] else x, d_y[tokens], None
 
         # The two halves' gradients lie side by side, as their weights do, so that one product serves both.
         d_hidden, width = product(d_y, down, ends=ends, gather=tokens), gate.shape[1]

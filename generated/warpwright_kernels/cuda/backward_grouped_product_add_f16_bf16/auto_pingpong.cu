@@ -17,6 +17,7 @@
 #include <warpwright/ptx/barrier.cuh>
 #include <warpwright/ptx/elect.cuh>
 #include <warpwright/ptx/grid.cuh>
+#include <warpwright/ptx/pin.cuh>
 #include <warpwright/ptx/send.cuh>
 #include <warpwright/ptx/wgmma/bf16.cuh>
 #include <warpwright/ptx/wgmma/f16.cuh>
@@ -81,7 +82,6 @@ struct Product {
   struct Others {
     InputBoxes<T, BOX_COLUMNS, CONSUMER_WARPS, SWAPPED> c_boxes;
     OutputBoxes<T, BOX_COLUMNS, CONSUMER_WARPS, 1, SWAPPED> out_boxes;
-    alignas(16) int picked[round_up(TILE_M, 32)];  // the rows of A that the present tile reads
   };
   static constexpr int ROOM = (232448 - sizeof(Others) - 1024) / sizeof(Stage);
   static constexpr int STAGES = MOST_STAGES < ROOM ? MOST_STAGES : ROOM;
@@ -117,23 +117,24 @@ struct Product {
     if (scheduler.team_size() > 1) shared.ring.drain(position);
   }
 
-  // One of the two warps that gather A. Of every 32 rows it takes 16, and eight lanes copy one line of a row.
-  static constexpr int GATHERING_THREADS = 64;
+  // One of the two warps that gather A. Eight lanes copy one line of a row, so a thread has every eighth row.
+  static constexpr int GATHERING_THREADS = 64, OWN_ROWS = TILE_M / 8;
   static __device__ __forceinline__ void gather(Shared& shared, const Problem& problem, int half) {
     const GroupScheduler scheduler(problem.groups, problem.tiling);
-    const int own_row = 16 * half + lane_id() / 8 * 4, chunk = lane_id() % 8;
+    const int first_row = 4 * half + lane_id() / 8, chunk = lane_id() % 8;
     Position position;
     for (int turn = 0; scheduler.has(turn); ++turn) {
-      // Look the tile's rows up once, for all its steps.
+      // Look the tile's rows up once, for all its steps. The eight lanes share that work.
       const Work work = scheduler.work(turn);
       const int rows = work.row_end - work.row;
-      __syncwarp();  // every lane has read the last tile's indices before they are overwritten
+      int found[ceil_div(OWN_ROWS, 8)], sources[OWN_ROWS];
 #pragma unroll
-      for (int top = 0; top < TILE_M; top += 64) {
-        const int row = top + lane_id() / 16 * 32 + 16 * half + lane_id() % 16;
-        if (row < TILE_M) shared.picked[row] = row < rows ? problem.a.row(work.row + row) : -1;
+      for (int i = 0; i < OWN_ROWS; i += 8) {
+        const int row = first_row + 8 * (i + chunk);
+        found[i / 8] = row < rows ? problem.a.row(work.row + row) : -1;
       }
-      __syncwarp();  // and these are written before any lane reads them
+#pragma unroll
+      for (int i = 0; i < OWN_ROWS; ++i) sources[i] = __shfl_sync(~0u, found[i / 8], i % 8, 8);
 
 #pragma unroll 1
       for (int step = 0; step < work.steps; ++step, position.advance()) {
@@ -141,17 +142,15 @@ struct Product {
         shared.ring.wait_empty(position);
 #pragma unroll 1
         for (int along = 0; along < TILE_K; along += tile.LINE) {
+          // Place each chunk as TMA would: its index in the line is XORed with the row's.
+          T* place = tile.values + tile.offset(first_row, along) + 8 * (chunk ^ first_row);
           const int k = step * TILE_K + along + 8 * chunk;
-#pragma unroll 2
-          for (int row = own_row; row < rows; row += 32) {
-            // Place each chunk as TMA would: its index in the line is XORed with the row's.
-            const int4 four = reinterpret_cast<const int4&>(shared.picked[row]);
-            const int sources[4] = {four.x, four.y, four.z, four.w};
 #pragma unroll
-            for (int i = 0; i < 4; ++i) {
-              T* place = tile.values + tile.offset(row + i, along) + 8 * (chunk ^ (own_row % 8 + i));
-              ptx::cp_async_or_zeros(place, problem.a.address(sources[i], k), sources[i] >= 0 && k < problem.a.columns);
-            }
+          for (int i = 0; i < OWN_ROWS; ++i) {
+            if (i % 8 == 0 && 8 * i >= rows) break;
+            ptx::pin_value(sources[i]);  // there are too few registers to keep every row's address
+            const bool exists = sources[i] >= 0 && k < problem.a.columns;
+            ptx::cp_async_or_zeros(place + tile.offset(8 * i, 0), problem.a.address(sources[i], k), exists);
           }
         }
         ptx::mbarrier_arrive_after_copies(shared.ring.full[position.stage]);

@@ -137,8 +137,9 @@ struct Product {
     if (scheduler.team_size() > 1) shared.ring.drain(position);
   }
 
-  // A third producer: a whole warp that copies each stage's scales. Every lane is counted when its copies have landed.
-  static __device__ __forceinline__ void produce_scales(Shared& shared, const Problem& problem) {
+  // One of two further producers: whole warps that copy the scales of every other step, since one alone could not keep
+  // up. Every lane is counted when its copies have landed.
+  static __device__ __forceinline__ void produce_scales(Shared& shared, const Problem& problem, bool is_own_step) {
     const Scheduler scheduler(problem.tiling);
     Position position;
     ptx::wait_for_previous_kernel();
@@ -146,6 +147,8 @@ struct Product {
       const Work work = scheduler.work(turn);
 #pragma unroll 1
       for (int step = work.first_step; step < work.first_step + work.steps; ++step, position.advance()) {
+        is_own_step = !is_own_step;
+        if (!is_own_step) continue;
         Stage& stage = shared.stages[position.stage];
         shared.ring.wait_empty(position);
         stage.a_scale.load(problem.a_scale, work.batch, work.row, step * TILE_K);
@@ -305,8 +308,8 @@ gemm(const __grid_constant__ Maps maps, const __grid_constant__ Epilogue<T> epil
       Kernel::template produce<0>(shared, maps, problem, scheduler.share_of_a(), scheduler.work(0));
     } else if (warp == 1 && ptx::elect_one()) {
       Kernel::template produce<1>(shared, maps, problem, scheduler.share_of_b(), scheduler.work(0));
-    } else if (warp == 2) {
-      Kernel::produce_scales(shared, problem);
+    } else if (warp >= 2) {
+      Kernel::produce_scales(shared, problem, warp == 3);
     }
   } else {
     if constexpr (Kernel::CONSUMERS > 1) ptx::grow_registers<Kernel::CONSUMER_REGISTERS>();

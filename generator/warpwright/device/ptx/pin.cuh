@@ -1,4 +1,4 @@
-// Holds the operands that a wgmma takes from registers in their place in the code. Any thread.
+// Holds the work on some registers in its place in the code. Any thread.
 #pragma once
 
 #include <warpwright/ptx/wgmma.cuh>
@@ -11,5 +11,8 @@ __device__ __forceinline__ void pin_operands(RegisterOperand<T> (&operands)[COUN
 #pragma unroll
   for (int i = 0; i < 4 * COUNT; ++i) asm volatile("" : "+r"(operands[i / 4].pairs[i % 4])::"memory");
 }
+
+// Emits nothing, but keeps the compiler from moving what is worked out from `value` out of the loop around it.
+__device__ __forceinline__ void pin_value(int& value) { asm volatile("" : "+r"(value)); }
 
 }  // namespace ww::ptx

@@ -67,7 +67,7 @@ class GroupedVendor(GemmVendor):
 
 
 def _rival(trial: Trial, name: str) -> Rival:
-    """An epilogue is left out. So the rival does the whole job only where there is none."""
+    """It always multiplies bf16, and leaves any epilogue out. Then it does not do the whole job."""
     import torch
 
     function, sets = trial.function, [pytorch.as_tensors(each) for each in trial.sets]
@@ -77,8 +77,11 @@ def _rival(trial: Trial, name: str) -> Rival:
         return Rival(
             Contender(name, lambda i: sets[i]["out"].zero_().index_add_(0, groups, sets[i]["x"]), uses_torch=True)
         )
-    if trial.dtype != "bf16":
+    if trial.dtype not in ("f16", "bf16"):
         raise Unavailable(f"{name} reads the ends on the host unless it has bf16, so it cannot be timed.")
+    if trial.dtype == "f16":
+        names = [each.name for each in function.having("operand")]
+        sets = [{**given, **{each: given[each].bfloat16() for each in names}} for given in sets]
 
     def multiply(given: Mapping[str, Any]) -> None:
         a = given["a"].T if function.op == "grouped_outer" else given["a"]
@@ -86,4 +89,6 @@ def _rival(trial: Trial, name: str) -> Rival:
             torch._grouped_mm(a, given[factor.name], offs=given["ends"])
 
     is_plain = [(each.op, each.value) for each in function.results] == [("name", "acc")]
-    return Rival(Contender(name, lambda i: multiply(sets[i]), uses_torch=True), complete=is_plain)
+    return Rival(
+        Contender(name, lambda i: multiply(sets[i]), uses_torch=True), complete=is_plain and trial.dtype == "bf16"
+    )

@@ -11,13 +11,16 @@ from warpwright.ops.gemm.hopper import cost, launching
 from warpwright.ops.gemm.hopper.candidates import Arrangement
 from warpwright.ops.gemm.hopper.fitting import Fit, slots_of
 from warpwright.ops.gemm.hopper.listed import Listed
-from warpwright.ops.gemm.hopper.shapes import Budget, Shape
+from warpwright.ops.gemm.hopper.shapes import Shape
 from warpwright.ops.grouped import common
 from warpwright.runtime.run import round_up as rounded_up
 
 _STEP = 16  # a swapped tile's rows are a multiple of this, which is the height of the boxes that TMA stores
 _IDLE_ROWS = named("IDLE_ROWS", 0.15, "the share by which a tile would be slower if no row that it loads were used")
 _UNSHARED = named("UNSHARED", 0.1, "the share by which a cluster is slower if its blocks each gather the same rows")
+_STACKED = named("STACKED", 0.04, "the share by which a cluster is slower if its tiles lie above each other")
+_EXPOSED = named("EXPOSED", 80, "the values of K whose time a tile loses if the consumers share it")
+_GATHERING = named("GATHERING", 25, "the columns whose time a tile loses if threads gather its rows")
 
 
 class Copying(Listed):
@@ -61,9 +64,6 @@ class OnHopper(Copying):
 
     def narrowest(self, shape: Shape) -> int:
         return _STEP if shape.swap else shape.width
-
-    def budget(self, target: Target, shape: Shape) -> Budget:
-        return super().budget(target, shape)._replace(further=1024)  # for the indices of a tile's rows
 
     def _with(self, shape: Shape, width: int, arrangement: Arrangement) -> Self:
         return super()._with(shape, rounded_up(width, _STEP), arrangement)
@@ -110,7 +110,14 @@ class OnHopper(Copying):
             usual_sizes = Problem(used, mean, n, k)
             time = p.let("time", cost.estimate(p, target, usual_sizes, expected, *sides, self.mmas, *further))
             sharers = p.let("sharers", select(swap, column("cluster_height"), column("cluster_width")))
-            p.take_cheapest(time * (1 + (1 - usual / width) * _IDLE_ROWS + (sharers - 1) * (gathers * _UNSHARED)))
+            p.note("Races of uneven groups show what the plain product's model misses.")
+            idle = p.let("idle", 1 - select(swap, usual / width, mean / (strips * strip)))
+            gathering = (sharers - 1) * _UNSHARED + _GATHERING / (select(swap, height, width) * products(target))
+            exposed = p.let("exposed", (1 - column("takes_turns")) * _EXPOSED / (k + _EXPOSED))
+            stacked = p.let("stacked", (team / sharers - 1) * _STACKED)
+            p.take_cheapest(
+                time * (1 + idle * _IDLE_ROWS + stacked + exposed + gathers * p.let("gathering", gathering))
+            )
         most = p.let("most_strips", floor(m / strip) + used)
         return covering(most * strip, most, width)
 

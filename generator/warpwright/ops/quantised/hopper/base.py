@@ -44,7 +44,7 @@ class Quantised(Listed):
         for name, each in formats.scales.items():
             along_height = (name[0] == "b") == shape.swap
             length = shape.height if along_height else shape.width
-            floats += DEPTH // formats.part * length // math.gcd(each.span, _TILE_START if along_height else length) + 1
+            floats += DEPTH // formats.part * length // math.gcd(each.span, _TILE_START if along_height else length) + 3
         beside = round_up(4 * floats, KB)
         return super().budget(target, shape)._replace(b_bits=4 if formats.is_packed else 8, in_stage=beside)
 

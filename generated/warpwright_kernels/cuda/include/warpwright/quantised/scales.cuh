@@ -23,6 +23,12 @@ struct Blocks {
     return &values(batch, place / SPAN, k / DEPTH);
   }
 
+  // Whether the values along M or N can be read 16 bytes at a time.
+  __device__ __forceinline__ bool come_in_fours() const {
+    const uint32 counts = reinterpret_cast<uint64>(values.data) / sizeof(float) | values.stride[0] | values.stride[2];
+    return values.stride[1] == 1 && (counts | spans) % 4 == 0;
+  }
+
   // That value, or 0.
   __device__ __forceinline__ float at(int batch, int place, int k) const {
     return has(place, k) ? *address(batch, place, k) : 0;

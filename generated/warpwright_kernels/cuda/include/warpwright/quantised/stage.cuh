@@ -6,6 +6,8 @@
 #include <warpwright/hopper/operand.cuh>
 #include <warpwright/hopper/pipeline.cuh>
 #include <warpwright/ptx/arrive.cuh>
+#include <warpwright/ptx/pin.cuh>
+#include <warpwright/ptx/zero_fill.cuh>
 #include <warpwright/quantised/scales.cuh>
 
 namespace ww::quantised {
@@ -18,14 +20,31 @@ template <typename Blocks, int LENGTH, int ALIGNED, int PARTS, int PART>
 struct StagedScales {
   static constexpr int GRAIN = common_divisor(Blocks::SPAN, ALIGNED), COUNT = LENGTH / GRAIN;
 
-  alignas(8) float values[PARTS][COUNT];
+  alignas(16) float values[PARTS][COUNT];
 
-  // A whole warp starts the copies. They take any strides, and give 0 past the operand's edge.
+  // A whole warp starts the copies. They take any strides, and give 0 past the operand's edge. A lone warp needs
+  // hundreds of cycles for a copy that waits for the one before it, so they are few, and unrolled.
   __device__ __forceinline__ void load(const Blocks& blocks, int batch, int first, int first_k) {
-#pragma unroll 1
-    for (uint32 i = hopper::lane_id(); i < PARTS * COUNT; i += 32) {
-      const int place = first + i % COUNT * GRAIN, k = first_k + i / COUNT * PART;
-      ptx::cp_async<4>(&values[i / COUNT][i % COUNT], blocks.address(batch, place, k), blocks.has(place, k) ? 4 : 0);
+    if (Blocks::SPAN == 1 && blocks.come_in_fours()) {
+      copy<Blocks::SPAN == 1 ? 4 : 1>(blocks, batch, first, first_k);
+    } else {
+      ptx::pin_value(first);  // there are too few registers to keep all these addresses from step to step
+      copy<1>(blocks, batch, first, first_k);
+    }
+  }
+
+  template <int WIDTH>
+  __device__ __forceinline__ void copy(const Blocks& blocks, int batch, int first, int first_k) {
+#pragma unroll 4
+    for (int start = 0; start < PARTS * COUNT; start += 32 * WIDTH) {
+      const uint32 i = start + WIDTH * hopper::lane_id(), part = PARTS > 1 ? i / COUNT : 0, own = i - part * COUNT;
+      if (PARTS * COUNT % (32 * WIDTH) != 0 && i >= PARTS * COUNT) break;
+      const int place = first + own * GRAIN, k = first_k + part * PART;
+      if constexpr (WIDTH == 4) {
+        ptx::cp_async_or_zeros(&values[part][own], blocks.address(batch, 0, k) + place, blocks.has(place, k));
+      } else {
+        ptx::cp_async<4>(&values[part][own], blocks.address(batch, place, k), blocks.has(place, k) ? 4 : 0);
+      }
     }
   }
 

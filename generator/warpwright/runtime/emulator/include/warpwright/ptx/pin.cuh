@@ -8,4 +8,6 @@ namespace ww::ptx {
 template <typename T, int COUNT>
 WW_TWIN void pin_operands(RegisterOperand<T> (&)[COUNT]) {}
 
+WW_TWIN void pin_value(int&) {}
+
 }  // namespace ww::ptx
