@@ -26,6 +26,8 @@ _NAIVE_STEP = 0.04  # microseconds for which a thread waits for its two loads
 _NAIVE_RATE = 2000.0  # multiply-adds in a microsecond on one SM, with nothing reused
 _CYCLES_PER_MICROSECOND = 1750  # an SM's clock under load
 _USUAL_SHARE = 0.75  # the share of its peak that a kernel reaches in a whole call; an estimate
+_LOADING = 0.78  # microseconds for which a stage's copies are in flight
+_STORING = 9e-05  # microseconds for a block to write one element of its tile
 _MEMORY_SHARE = 0.7  # the same for the memory's bandwidth
 _PACKING_SHARE = 0.7  # the share of the memory's bandwidth that packing reaches
 _IDLE_SMS = 11  # one SM in this many finds no place in a cluster of more than two blocks
@@ -159,11 +161,17 @@ def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, ends: rt.View, gather: rt.Vie
 
     # On average, half of a group's last tile is empty.
     used = min(groups, m)
-    rows = max(m + used * run.row.tile_m / 2, used * run.row.tile_m)
-    rate = _tensor_core_peak(run) * run.device.sm_count * run.row.share_of_peak * _USUAL_SHARE
-    arithmetic = rows * rt.round_up(n, run.row.tile_n) * k / rate
+    strips = max(m / run.row.tile_m + used / 2, used)
+
+    # A step waits for its arithmetic, or for its copies to land.
+    area = run.row.tile_m * run.row.tile_n
+    step = max(
+        area * run.row.tile_k / (_tensor_core_peak(run) * run.row.share_of_peak * _USUAL_SHARE),
+        _LOADING / (run.row.stages - 1),
+    )
+    working = np.ceil(strips * rt.ceil_div(n, run.row.tile_n) / run.device.sm_count) * (np.ceil(k / run.row.tile_k) * step + area * _STORING)
     memory = ((m + used * n) * k + m * n) * 2 / (_MEMORY_SHARE * run.device.bandwidth)
-    run.spend(_LAUNCH + max(arithmetic, memory))
+    run.spend(_LAUNCH + rt.soft_maximum(working, memory))
     rows_of_a = a.shape[1] if a.shape[2] > 0 else 0
     a = _aligned_rows(run, a, True)
     picked_a = rt.aggregate(
@@ -449,15 +457,15 @@ _VARIANTS = [
     rt.Variant(
         "auto_mma", _plan_mma, order=rt.Order("mma by 32", rank=8),
         parameters={
-            "tile_m": 128, "tile_n": 128, "share_of_peak": 0.83, "gemm": _GEMM_AUTO_MMA_KERNEL, "threads": 128,
-            "shared": 65536,
+            "tile_m": 128, "tile_n": 128, "tile_k": 32, "stages": 4, "share_of_peak": 0.83,
+            "gemm": _GEMM_AUTO_MMA_KERNEL, "threads": 128, "shared": 65536,
         },
     ),
     rt.Variant(
         "auto_mma_few_rows", _plan_mma, order=rt.Order("mma by 64", rank=8),
         parameters={
-            "tile_m": 32, "tile_n": 64, "share_of_peak": 0.4334, "gemm": _GEMM_AUTO_MMA_FEW_ROWS_KERNEL, "threads": 128,
-            "shared": 49152,
+            "tile_m": 32, "tile_n": 64, "tile_k": 64, "stages": 4, "share_of_peak": 0.4334,
+            "gemm": _GEMM_AUTO_MMA_FEW_ROWS_KERNEL, "threads": 128, "shared": 49152,
         },
     ),
     rt.Variant(

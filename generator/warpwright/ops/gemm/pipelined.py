@@ -38,11 +38,11 @@ _LEAST_STEPS = named("LEAST_STEPS", 4, "the fewest steps along K that pay for a 
 # These, and each algorithm's efficiency and load cost, are a least-squares fit to an H100's timings of up to nine tiles
 # and three splits on 64 random shapes. The efficiency is that of an SM with warps to spare, so it may exceed 1.
 _SETTING_OUT = named("SETTING_OUT", 2.85, "microseconds to launch a product and to fill its first stage")
-_LOADING = named("LOADING", 0.78, "microseconds for which a stage's copies are in flight")
+LOADING = named("LOADING", 0.78, "microseconds for which a stage's copies are in flight")
 _IDLE_WARPS = named("IDLE_WARPS", 2.18, "the number of warps with which an SM would reach half of its rate")
 _FETCHING = named("FETCHING", 1.3e-5, "microseconds in which an SM gets one byte from L2")
 _STREAMING = named("STREAMING", 0.9, "the share of the memory's bandwidth that a product's loads and stores reach")
-_STORING = named("STORING", 9e-5, "microseconds for a block to write one element of its tile")
+STORING = named("STORING", 9e-5, "microseconds for a block to write one element of its tile")
 _ADDING_UP = named("ADDING_UP", 1.05, "microseconds that the kernel which adds up the parts takes at least")
 
 
@@ -147,10 +147,10 @@ class Pipelined(WarpRung):
         together = p.let("together", minimum(steps / ceil(all_steps / select(rounds > 0, 1, parts)), resident))
         rate = p.let("rate", peak * column("share_of_peak") / (1 + _IDLE_WARPS / (together * column("threads") / 32)))
         fetching = p.let("fetching", (tile_m + tile_n) * tile_k * (itemsize * _FETCHING))
-        waiting = p.let("waiting", _LOADING / (together * (column("stages") - 1)))
+        waiting = p.let("waiting", LOADING / (together * (column("stages") - 1)))
         area = p.let("area", tile_m * tile_n)
         step = p.let("step", soft_maximum(area * tile_k / rate, fetching, waiting, memory / steps))
         moved = left_over * parts * area * (sum_bytes(target) / (_STREAMING * bandwidth))
         adding = p.let("adding", (parts > 1) * (_ADDING_UP + moved))
-        p.take_cheapest(select(fitting < 1, 1e9, steps * step + turns * area * _STORING + adding - least))
+        p.take_cheapest(select(fitting < 1, 1e9, steps * step + turns * area * STORING + adding - least))
         return _Counts(tiles, left_over, parts)

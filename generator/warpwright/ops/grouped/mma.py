@@ -1,7 +1,7 @@
 """The grouped product for every GPU."""
 
 from warpwright.model.function import Target
-from warpwright.model.plan import argument, ceil_div, int32s, maximum, minimum, round_up
+from warpwright.model.plan import argument, ceil_div, int32s, maximum, minimum
 from warpwright.model.planner import Planner
 from warpwright.ops.epilogue import epilogue
 from warpwright.ops.gemm.common import MAX_SIZE, aligned_operands, products
@@ -17,8 +17,8 @@ class Mma(Portable):
         tile_m, tile_n = self.tile_parameters(p)
         p.note("On average, half of a group's last tile is empty.")
         used = p.let("used", minimum(groups, m))
-        rows = p.let("rows", maximum(m + used * tile_m / 2, used * tile_m))
-        self.spend(p, target, rows * round_up(n, tile_n) * k, (m + used * n * products(target)) * k + m * n)
+        strips = p.let("strips", maximum(m / tile_m + used / 2, used))
+        self.spend(p, target, strips * ceil_div(n, tile_n), k, (m + used * n * products(target)) * k + m * n)
 
         layouts, picked = list(target.layouts), common.picked(p, p["a"], p["gather"], aligned=True)
         _, bs, *k_major = aligned_operands(p, target, layouts, whole_chunks=True)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Self
 
 from warpwright.model.function import Target
-from warpwright.model.plan import Like, Value, maximum, named
+from warpwright.model.plan import Like, Value, ceil, maximum, named, soft_maximum
 from warpwright.model.planner import Planner
 from warpwright.ops.gemm import common
+from warpwright.ops.gemm.pipelined import LOADING, STORING
 from warpwright.ops.gemm.warp_mma.mma import Mma
 from warpwright.ops.packing import LAUNCH
 
@@ -38,13 +39,18 @@ class Portable(Mma):
         assert self.tile
         return p.parameter("tile_m", self.tile[0]), p.parameter("tile_n", self.tile[1])
 
-    def spend(self, p: Planner, target: Target, padded: Value, moved: Value) -> None:
-        """`padded` counts the multiply-adds of whole tiles, and `moved` the elements that memory must bring or take."""
+    def spend(self, p: Planner, target: Target, tiles: Value, k: Value, moved: Value) -> None:
+        """`k` is the usual depth of a tile, and `moved` counts the elements that memory must bring or take."""
+        assert self.tile
+        tile_m, tile_n = self.tile_parameters(p)
+        tile_k, stages = p.parameter("tile_k", self.tile[2]), p.parameter("stages", self.stages)
         share = p.parameter("share_of_peak", round(self.share_of_peak(target), 4))
-        rate = p.let("rate", self.peak(p) * p.device("sm_count") * share * _USUAL_SHARE)
-        arithmetic = p.let("arithmetic", padded / rate * common.products(target))
+        p.note("A step waits for its arithmetic, or for its copies to land.")
+        area = p.let("area", tile_m * tile_n * common.products(target))
+        step = p.let("step", maximum(area * tile_k / (self.peak(p) * share * _USUAL_SHARE), LOADING / (stages - 1)))
+        working = p.let("working", ceil(tiles / p.device("sm_count")) * (ceil(k / tile_k) * step + area * STORING))
         memory = p.let("memory", moved * target.itemsize / (_MEMORY_SHARE * p.device("bandwidth")))
-        p.spend(LAUNCH + maximum(arithmetic, memory))
+        p.spend(LAUNCH + soft_maximum(working, memory))
 
     def start(
         self, p: Planner, target: Target, layouts: list[str], k_major: list[Value], *given: Value, grid: Like
