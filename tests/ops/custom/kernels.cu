@@ -58,3 +58,18 @@ __global__ void gate(const double* a, const double* b, const double* b2, double*
   for (int i = 0; i < k; ++i) sum += a[row * k + i] * b[col * k + i], sum2 += a[row * k + i] * b2[col * k + i];
   out[row * n + col] = sum * sum2;
 }
+
+template <typename T, typename Index>
+__global__ void experts(const T* a, const T* b, const int* ends, const Index* gather, T* out, int rows, int groups,
+                        int m, int n, int k) {
+  const int row = blockIdx.y * 16 + threadIdx.y, col = blockIdx.x * 16 + threadIdx.x;
+  if (row >= m || col >= n) return;
+  int group = 0;
+  while (group < groups && ends[group] <= row) ++group;
+  const Index source = gather ? gather[row] : row;
+  float sum = 0;
+  if (group < groups && source >= 0 && source < rows) {
+    for (int i = 0; i < k; ++i) sum += a[source * k + i] * b[(group * k + i) * n + col];
+  }
+  out[row * n + col] = sum;
+}

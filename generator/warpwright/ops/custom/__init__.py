@@ -60,7 +60,8 @@ class Custom(Algorithm):
 
     def mistakes(self, target: Target) -> Iterator[tuple[str, str]]:
         function, axes = target.function, dense.size_names(target.function)
-        if bool(function.signature.sparse) != self._has_index:
+        takes_indices = any(each.dtype == "index" and each.name in self.args for each in function.having("input"))
+        if (bool(function.signature.sparse) or takes_indices) != self._has_index:
             fix = (
                 "Indices may be 32-bit or 64-bit, so make it a template and write {}<T, Index>."
                 if not self._has_index
