@@ -113,6 +113,13 @@ def test_compiling_ahead_needs_no_gpu_and_writes_no_table(made):
     assert not (made.specs / "tuning").exists()
 
 
+def test_a_function_with_gradients_can_be_tuned(project):
+    result = command(
+        project(SPEC.replace("dtype: f32", "dtype: f32\n    gradients: true")), "product", "--compile-only"
+    )
+    assert result.exit_code == 0 and "compiled 4 kernels" in result.stderr
+
+
 def test_without_a_gpu_it_says_so(made):
     if not machine.why_no_gpu():
         pytest.skip("there is a GPU")

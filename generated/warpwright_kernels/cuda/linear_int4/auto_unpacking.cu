@@ -307,7 +307,7 @@ struct Product {
   }
 
   // The producers give the registers that they do not need to the consumers' sums.
-  static constexpr int PRODUCER_REGISTERS = 40, CONSUMER_REGISTERS = (3 * 168 - PRODUCER_REGISTERS) / 2;
+  static constexpr int PRODUCER_REGISTERS = 56, CONSUMER_REGISTERS = (3 * 168 - PRODUCER_REGISTERS) / 2;
 };
 
 template <typename T, bool A_K_MAJOR, bool B_K_MAJOR, bool TMA_STORES,

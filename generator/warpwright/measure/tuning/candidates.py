@@ -31,13 +31,13 @@ class Call(NamedTuple):
 
 @dataclass(frozen=True)
 class TrialProject(Project):
-    """A package of one function, in which every candidate is a variant."""
+    """A package of one function, in which every candidate is a variant. It has no backward pass."""
 
     function: Function
 
     @cached_property
     def functions(self) -> dict[str, Function]:
-        return {self.function.name: self.function}
+        return {self.function.name: replace(self.function, gradients=None)}
 
     @property
     def generated(self) -> Generated:
