@@ -8,7 +8,7 @@ inputs:
   d_lse: {shape: [m], dtype: f32}
   d_picked: {shape: [m], dtype: f32}
   hit: {default: 1.0, range: [0.5, 1]}
-  spread: {default: 0.0, range: [0, 1e-5]}
+  spread: {default: 0.0, range: [0, 0.00001]}
   cap: {default: 30, range: [1, 30]}
 formula: |
   bent = tanh(x / cap)

@@ -12,7 +12,7 @@ inputs:
   d_lse: {shape: [m], dtype: f32}
   d_picked: {shape: [m], dtype: f32}
   hit: {default: 1.0, range: [0.5, 1]}
-  spread: {default: 0.0, range: [0, 1e-5]}
+  spread: {default: 0.0, range: [0, 0.00001]}
 formula: |
   top = max(x)
   e = exp2((x - top) * 1.44269504089)
