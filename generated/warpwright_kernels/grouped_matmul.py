@@ -82,7 +82,8 @@ def _plan_naive(run: rt.Run, a: rt.View, b: rt.View, ends: rt.View, gather: rt.V
     out = out.permuted(-1, 0, 1)
     groups, m, n, k = b.shape[0], gather.shape[0], b.shape[2], b.shape[1]
     run.require(max(groups, m, n, k) <= 2147418112, "takes sizes that fit in 32 bits")
-    run.spend(_LAUNCH + k * (_NAIVE_STEP + max(m, 16) * n / (run.device.sm_count * _NAIVE_RATE)))
+    used = max(min(groups, m), 1)
+    run.spend(_LAUNCH + k * (_NAIVE_STEP + used * max(m / used, 16) * n / (run.device.sm_count * _NAIVE_RATE)))
 
     # The host never reads the ends. A small kernel checks them, and leaves a table in the workspace.
     bounds = run.scratch("i32", groups + 2)

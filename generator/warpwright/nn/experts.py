@@ -120,8 +120,9 @@ def _halves(gate_up: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _combined(hidden: Tensor, down: Tensor, weights: Tensor, invariant: bool, routes: _Routes) -> Tensor:
-    y = wk.backward_grouped_product_f16_bf16(hidden, down.mT, ends=routes.ends, handle=handle(invariant))
-    return wk.backward_grouped_sum(y, ends=routes.token_ends, gather=routes.rows, weight=weights)
+    own = handle(invariant)
+    y = wk.backward_grouped_product_f16_bf16(hidden, down.mT, ends=routes.ends, handle=own)
+    return wk.backward_grouped_sum(y, ends=routes.token_ends, gather=routes.rows, weight=weights, handle=own)
 
 
 def _without_saving(

@@ -25,7 +25,9 @@ def products(tmp_path_factory):
     return automatic_project(tmp_path_factory.mktemp("products"), PRODUCTS)
 
 
-@pytest.mark.parametrize("name", [name for name in PRODUCTS if "gemm" in name or "dual" in name])
+@pytest.mark.parametrize(
+    "name", [name for name in PRODUCTS if ("gemm" in name or "dual" in name) and "groups" not in name]
+)
 def test_an_ordinary_call_takes_a_fast_kernel_and_at_most_one_wave_of_workspace(products, name):
     function, random = products.functions[name], Random(name)
     dry, copies = DryRun(function), len(function.having("operand")) - 1
@@ -39,6 +41,17 @@ def test_an_ordinary_call_takes_a_fast_kernel_and_at_most_one_wave_of_workspace(
             continue
         wave = device.sm_count * algorithm.blocks_per_sm(target)
         assert run.workspace_bytes <= wave * copies * algorithm.tile[0] * algorithm.tile[1] * max(4, target.itemsize)
+
+
+@pytest.mark.parametrize("name", ["of_groups", "of_dual_groups", "of_blocks", "of_nibbles", "of_integers"])
+def test_a_grouped_or_quantised_call_takes_tensor_cores(products, name):
+    function, random = products.functions[name], Random(name)
+    dry = DryRun(function)
+    for device in ELSEWHERE * 10:
+        groups = [size(random, 1, 128)] * ("groups" in name)
+        shape = *groups, size(random, 1, 16384), 16 * size(random, 16, 1024), 16 * size(random, 16, 1024)
+        variant, _ = dry.choose(shape, function.dtypes[0], "row_col", device)
+        assert function.variant(variant).algorithm.name == "mma", (device.name, shape)
 
 
 def test_f64_takes_the_tensor_cores_only_where_they_are_faster(products):

@@ -1,9 +1,10 @@
 """The plainest grouped product: one thread for each element of the result."""
 
 from warpwright.model.function import Target
-from warpwright.model.plan import argument, ceil_div, int32s, lift
+from warpwright.model.plan import argument, ceil_div, int32s, maximum, minimum
 from warpwright.model.planner import Planner
 from warpwright.ops.epilogue import epilogue
+from warpwright.ops.gemm.common import Problem
 from warpwright.ops.gemm.cuda_cores import naive
 from warpwright.ops.grouped import common
 from warpwright.ops.rendering import template_of, variant_kernel
@@ -14,8 +15,9 @@ class Naive(naive.Naive):
 
     def plan(self, p: Planner, target: Target) -> None:
         tile_m, tile_n = map(p.parameter, ("tile_m", "tile_n"), self.tile)
-        groups, m, n, k = sizes = common.product_sizes(p, target)
-        naive.spend_naively(p, target, sizes._replace(batches=lift(1)))
+        groups, m, n, k = common.product_sizes(p, target)
+        used = p.let("used", maximum(minimum(groups, m), 1))
+        naive.spend_naively(p, target, Problem(used, m / used, n, k))
         surveyed = common.survey(p, groups, m, common.Cutting(tile_m, tile_m, 1, 8))
         instances = [(dtype,) for dtype in target.dtypes]
         p.launch(
