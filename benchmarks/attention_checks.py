@@ -36,9 +36,9 @@ def passes(forward: Callable[..., torch.Tensor], tensors: Tensors) -> Tensors:
     return out.detach(), *torch.autograd.grad(out, leaves, tensors[3])
 
 
-def by_pytorch(back_end: SDPBackend, causal: bool, *operands: torch.Tensor) -> torch.Tensor:
+def by_pytorch(back_end: SDPBackend, causal: bool, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
     with sdpa_kernel(back_end):
-        return scaled_dot_product_attention(*operands, is_causal=causal, enable_gqa=True)
+        return scaled_dot_product_attention(q, k, v, is_causal=causal, enable_gqa=True)
 
 
 def ours(causal: bool) -> Callable[..., torch.Tensor]:
@@ -48,7 +48,8 @@ def ours(causal: bool) -> Callable[..., torch.Tensor]:
 def errors(causal: bool, tensors: Tensors) -> dict[str, dict[str, float]]:
     """Each is the norm of the difference from float64, as a share of the norm of that."""
     exact = passes(functools.partial(by_pytorch, SDPBackend.MATH, causal), [each.double() for each in tensors])
-    forwards = {"warpwright": ours(causal), "cuDNN": functools.partial(by_pytorch, SDPBackend.CUDNN_ATTENTION, causal)}
+    cudnn: Callable[..., torch.Tensor] = functools.partial(by_pytorch, SDPBackend.CUDNN_ATTENTION, causal)
+    forwards = {"warpwright": ours(causal), "cuDNN": cudnn}
     return {
         name: {
             result: float(f"{(got - want).norm() / want.norm():.4g}")
@@ -69,7 +70,7 @@ def peak_bytes(tensors: Tensors) -> int:
 def main() -> None:
     folder, common = Path("site/results"), {"gpu": machine.gpu().name, "machine": machine.description()}
     every = list(itertools.product([False, True], DTYPES, PROBLEMS))
-    calls = (passes(ours(causal), drawn(*problem, DTYPES[dtype])) for causal, dtype, problem in every)
+    calls = (passes(ours(causal), drawn(length, size, DTYPES[dtype])) for causal, dtype, (length, size) in every)
     warming.compile_all(warming.kernels_of(lambda: list(calls)))
 
     file = ResultFile(folder, "hosts", "attention_errors", ("gpu", "causal", "dtype", "length", "head_size"))
