@@ -173,6 +173,11 @@ struct Product {
     ptx::cp_async_wait<0>();  // a thread must outlive its copies
   }
 
+  // Left to themselves, two warpgroups would unpack at the same time, and then wait for the tensor cores together.
+  // That matters once the MMAs take about as long as the unpacking.
+  static constexpr bool STAGGERED = CONSUMERS == 2 && TILE_M >= 64;
+  static constexpr int STAGGER_BARRIER = 2;
+
   // A consumer's main loop: multiplies its part of one tile through `steps` stages.
   // A call without zero points takes a copy of the loop that subtracts none.
   template <bool OFFSETS = true>
@@ -195,22 +200,24 @@ struct Product {
         const RowFactors offsets = OFFSETS ? RowFactors(stage.b_offset, part, column) : RowFactors();
         const uint32 zero_points[2] = {twice<T>(offsets.values[0]), twice<T>(offsets.values[1])};
 
-        // A word has two slices. Their MMAs run while the next word is unpacked.
+        // Unpack this part's words. Each has two slices.
+        ptx::RegisterOperand<T> weights[PART / 16];
+#pragma unroll
+        for (int i = 0; i < PART / 4; ++i) {
+          uint32& two = weights[i / 4].pairs[i % 4];
+          two = unpack_nibbles<T>(words[part * PART / 32 + i / 8][i % 2], i % 8 / 2);
+          if constexpr (OFFSETS) two = subtract_twos<T>(two, zero_points[i % 2]);
+        }
+        ptx::pin_operands(weights);
+
+        // Multiply them. The second warpgroup goes on once the first has started most of its MMAs.
         Accumulator<1, TILE_M> product;
-        ptx::RegisterOperand<T> weights[PART / 32][2];
+        if (STAGGERED && warp >= 4) ptx::barrier_sync(STAGGER_BARRIER, 128 * CONSUMERS);
+        ptx::wgmma_fence();
 #pragma unroll
-        for (int i = 0; i < PART / 32; ++i) {
-          const int word = part * PART / 32 + i;
-#pragma unroll
-          for (int r = 0; r < 8; ++r) {
-            uint32& two = weights[i][r / 4].pairs[r % 4];
-            two = unpack_nibbles<T>(words[word][r % 2], r / 2);
-            if constexpr (OFFSETS) two = subtract_twos<T>(two, zero_points[r % 2]);
-          }
-          ptx::pin_operands(weights[i]);
-          ptx::wgmma_fence();
-          multiply(product.values[0], weights[i][0], stage.a, 2 * word, i > 0);
-          multiply(product.values[0], weights[i][1], stage.a, 2 * word + 1, true);
+        for (int i = 0; i < PART / 16; ++i) {
+          if (STAGGERED && warp < 4 && i == PART / 16 * 3 / 4) ptx::barrier_sync(STAGGER_BARRIER, 128 * CONSUMERS);
+          multiply(product.values[0], weights[i], stage.a, part * PART / 16 + i, i > 0);
         }
         ptx::wgmma_commit();
         ptx::wgmma_wait<0>();
