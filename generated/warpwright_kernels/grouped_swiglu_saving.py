@@ -63,10 +63,9 @@ _REDUCING_SUM = 0.000218  # what each sum adds to that, if every SM has a part
 _FIRST_STAGE = 4.28e-06  # what each row of the first stage adds to that
 _START = 1.89  # the time of the shortest launch
 _CLUSTER = 0.242  # what a cluster adds to that
+_UNSHARED = 0.1  # the share by which a cluster is slower if its blocks each gather the same rows
 _EXPOSED = 80  # the values of K whose time a tile loses if the consumers share it
 _STACKED = 0.04  # the share by which a cluster is slower if its tiles lie above each other
-_UNSHARED = 0.1  # the share by which a cluster is slower if its blocks each gather the same rows
-_GATHERING = 25  # the columns whose time a tile loses if threads gather its rows
 _IDLE_ROWS = 0.15  # the share by which a tile would be slower if no row that it loads were used
 _BAND_ROWS = 2048  # the height of a band of tiles in which a whole wave is about square
 _UNIT = 2147483647  # what stands for 1 in the reciprocal of a Divisor, in hopper/scheduler.cuh
@@ -351,10 +350,10 @@ def _plan_hopper(
 
         # Races of uneven groups show what the plain product's model misses.
         idle = 1 - np.where(run.table.swap, usual_width / run.table.width, mean / (strips * strip))
+        unshared = (sharers - 1) * (gathers * _UNSHARED)
         exposed = (1 - run.table.takes_turns) * _EXPOSED / (depth + _EXPOSED)
         stacked = (team / sharers - 1) * _STACKED
-        gathering = (sharers - 1) * _UNSHARED + _GATHERING / (np.where(run.table.swap, run.table.height, run.table.width) * 2)
-        run.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + gathers * gathering))
+        run.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + unshared))
     most_strips = np.floor(m16 / strip) + used
     swap = run.row.swap
 

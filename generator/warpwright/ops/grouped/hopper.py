@@ -20,7 +20,6 @@ _IDLE_ROWS = named("IDLE_ROWS", 0.15, "the share by which a tile would be slower
 _UNSHARED = named("UNSHARED", 0.1, "the share by which a cluster is slower if its blocks each gather the same rows")
 _STACKED = named("STACKED", 0.04, "the share by which a cluster is slower if its tiles lie above each other")
 _EXPOSED = named("EXPOSED", 80, "the values of K whose time a tile loses if the consumers share it")
-_GATHERING = named("GATHERING", 25, "the columns whose time a tile loses if threads gather its rows")
 
 
 class Copying(Listed):
@@ -112,12 +111,10 @@ class OnHopper(Copying):
             sharers = p.let("sharers", select(swap, column("cluster_height"), column("cluster_width")))
             p.note("Races of uneven groups show what the plain product's model misses.")
             idle = p.let("idle", 1 - select(swap, usual / width, mean / (strips * strip)))
-            gathering = (sharers - 1) * _UNSHARED + _GATHERING / (select(swap, height, width) * products(target))
+            unshared = p.let("unshared", (sharers - 1) * (gathers * _UNSHARED))
             exposed = p.let("exposed", (1 - column("takes_turns")) * _EXPOSED / (k + _EXPOSED))
             stacked = p.let("stacked", (team / sharers - 1) * _STACKED)
-            p.take_cheapest(
-                time * (1 + idle * _IDLE_ROWS + stacked + exposed + gathers * p.let("gathering", gathering))
-            )
+            p.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + unshared))
         most = p.let("most_strips", floor(m / strip) + used)
         return covering(most * strip, most, width)
 

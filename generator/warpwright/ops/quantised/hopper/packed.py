@@ -14,8 +14,8 @@ from warpwright.ops.packing import LAUNCH
 from warpwright.ops.quantised.formats import DEPTH, Formats
 from warpwright.ops.quantised.hopper.base import Quantised
 
-# These are worked out from the instructions and the data sheet. They have not been fitted to timings.
-_UNPACKING = named("UNPACKING", 400, "the cycles in which a warpgroup waits for a stage and unpacks it")
+# The first is read from an H100's timings. The others are worked out from the instructions and the data sheet.
+_UNPACKING = named("UNPACKING", 600, "the cycles in which a warpgroup waits for a stage and unpacks it")
 _ALONE = named("ALONE", 5, "the cycles that each row adds to that, for its MMAs and its scaling")
 _MMAS = named("MMAS", 4.4, "the cycles for which a warpgroup holds the tensor cores, for each row of a stage")
 _L2_BYTES = named("L2_BYTES", 36, "the bytes that an SM gets from L2 in a cycle, when all are asking")
