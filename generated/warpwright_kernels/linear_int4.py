@@ -129,7 +129,7 @@ def _plan_mma(
     step = rt.ceil_div(tiles, run.device.sm_count) * work / _tensor_core_peak(run)
     run.spend(_LAUNCH + rt.ceil_div(k, 128) * max(step, _STEP_WAIT) + k * (m + n) / run.device.bandwidth)
     run.require(b.stride[0] == 0, "takes one matrix of packed weights for the whole batch")
-    a = _aligned_rows(run, a, False)
+    a = _aligned_rows(run, a, True)
     b = b.permuted(1, 2, 3)
     b = _aligned_rows(run, b if b.shape[0] > 0 else b.slice(1, 0, 0), False)
     b_scale_by_columns = b_scale.transposed()

@@ -133,8 +133,8 @@ def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, a_scale: rt.View, b_scale: rt
     run.spend(_LAUNCH + rt.ceil_div(k, 128) * max(step, _STEP_WAIT) + k * (m + n) / run.device.bandwidth)
 
     # Read each operand where it lies if its layout and alignment allow, and otherwise from a packed copy.
-    a = _aligned_rows(run, a, False)
-    b = _aligned_rows(run, b.transposed(), False)
+    a = _aligned_rows(run, a, True)
+    b = _aligned_rows(run, b.transposed(), True)
     a_scale_blocks = rt.aggregate(rt.tensor(a_scale), rt.int32s(spans=a_scale.shape[1], depths=a_scale.shape[2]))
     b_scale_by_columns = b_scale.transposed()
     b_scale_blocks = rt.aggregate(

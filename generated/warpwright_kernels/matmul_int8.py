@@ -124,8 +124,8 @@ def _plan_mma(run: rt.Run, a: rt.View, b: rt.View, out: rt.View) -> None:
     run.spend(_LAUNCH + rt.ceil_div(k, 128) * max(step, _STEP_WAIT) + k * (m + n) / run.device.bandwidth)
 
     # Read each operand where it lies if its layout and alignment allow, and otherwise from a packed copy.
-    a = _aligned_rows(run, a, False)
-    b = _aligned_rows(run, b.transposed(), False)
+    a = _aligned_rows(run, a, True)
+    b = _aligned_rows(run, b.transposed(), True)
     run.launch(
         run.row.gemm(run.dtype), rt.tensor(a), rt.tensor(b), rt.aggregate(rt.tensor(out)), rt.int32(m), rt.int32(n),
         rt.int32(k), grid=tiles, block=128, shared=run.row.shared,

@@ -155,16 +155,20 @@ def select(condition: Like, then: Like, otherwise: Like) -> Value:
     return Value("select", "float" if otherwise.type == "float" else then.type, (condition, then, otherwise))
 
 
-def ceil(column: Value) -> Value:
-    return function("ceil", "column", column)
+def _type_of_reals(*values: Value) -> Type:
+    return "column" if any(each.type == "column" for each in values) else "float"
+
+
+def ceil(value: Value) -> Value:
+    return function("ceil", _type_of_reals(value), value)
 
 
 def floor(column: Value) -> Value:
     return function("floor", "column", column)
 
 
-def soft_maximum(*columns: Value) -> Value:
-    return function("soft_maximum", "column", *columns)
+def soft_maximum(*values: Value) -> Value:
+    return function("soft_maximum", _type_of_reals(*values), *values)
 
 
 def ceil_div(count: Like, piece: Like) -> Value:

@@ -49,4 +49,4 @@ class Roofline(Panel):
 def _powers_of_ten(span: tuple[float, float]) -> list[float]:
     """Those inside a span, but for one so near its end that its label would hang over."""
     powers = (10.0**i for i in range(math.ceil(math.log10(span[0])), math.ceil(math.log10(span[1]))))
-    return [each for each in powers if share_of(each, span) < 0.97]
+    return [each for each in powers if share_of(each, span) < 0.93]

@@ -23,6 +23,7 @@ from warpwright.runtime.steps import Device, Launch, encode
 H100 = Device("H100", 90, 132, 232448, 50 << 20, 3.35e6)
 NAMES = ["matmul_bf16", "sgemm", "swiglu", "softmax", "cross_entropy", "dot", "sgemv", "conv2d", "spmv", "trsm"]
 NAMES += ["grouped_matmul", "backward_grouped_outer_f16_bf16", "matmul_fp8_blocks", "linear_int4"]
+NAMES += ["decode_attention", "alibi_attention_backward"]
 WW_DTYPES = ["f64", "f32", "f16", "bf16", "e4m3", "i32", "i64", "e5m2", "i8", "u8"]
 CPP_TO_KEY = {"true": "1", "false": "0"} | {each.cpp: each.name for each in reversed(DTYPES.values())}
 WORKSPACE = 1 << 50

@@ -109,6 +109,7 @@ inline Column operator/(const Column& x, const Column& y) { return for_each_row(
 inline Column operator<(const Column& x, const Column& y) { return for_each_row(std::less(), x, y); }
 inline Column operator>(const Column& x, const Column& y) { return y < x; }
 
+inline double ceil(double x) { return std::ceil(x); }
 inline Column ceil(const Column& x) {
   return for_each_row([](double value) { return std::ceil(value); }, x);
 }
@@ -120,6 +121,7 @@ Column soft_maximum(const Columns&... columns) {
   const auto norm = [](auto... x) { return std::sqrt(std::sqrt((... + ((x * x) * (x * x))))); };
   return for_each_row(norm, Column(columns)...);
 }
+inline double soft_maximum(double x, double y) { return std::sqrt(std::sqrt((x * x) * (x * x) + (y * y) * (y * y))); }
 inline Column where(const Column& condition, const Column& x, const Column& y) {
   return for_each_row([](double holds, double first, double second) { return holds ? first : second; }, condition, x,
                       y);

@@ -18,13 +18,13 @@ def scales(p: Planner, target: Target) -> list[Value]:
     return found
 
 
-def k_major_operands(p: Planner, target: Target) -> common.Operands:
+def k_major_operands(p: Planner, target: Target, whole_chunks: bool = False) -> common.Operands:
     """Both with rows along K that start on 16 bytes. A packed b has its blocks of K in the place of a batch."""
     a, b = p["a"], p["b"]
     if not Formats.of(target.function).is_packed:
-        return common.aligned_operands(p, target, ["row_col"])
+        return common.aligned_operands(p, target, ["row_col"], whole_chunks)
     p.require(b.stride(0).equals(0), "takes one matrix of packed weights for the whole batch")
-    p.assign(a, p.call(aligned_rows(), a, False))
+    p.assign(a, p.call(aligned_rows(), a, whole_chunks))
     p.assign(b, b.permuted(1, 2, 3))
     p.assign(b, p.call(aligned_rows(), select(b.shape(0) > 0, b, b.slice(1, 0, 0)), False))
     return common.Operands(a, [b], lift(True), lift(True))

@@ -52,7 +52,8 @@ class Mma(Algorithm):
         step = p.let("step", ceil_div(tiles, p.device("sm_count")) * work / p.call(tensor_core_peak()))
         p.spend(LAUNCH + ceil_div(k, DEPTH) * maximum(step, _STEP_WAIT) + k * (m + n) / p.device("bandwidth"))
 
-        a, (b,), *_ = common.k_major_operands(p, target)
+        # cp.async touches all 16 bytes of a chunk, even when it keeps fewer.
+        a, (b,), *_ = common.k_major_operands(p, target, whole_chunks=True)
         values = {"algorithm": self, "formats": Formats.of(target.function), "shared_bytes": shared}
         kernel = variant_kernel(target, template_of(self), "gemm", [(dtype,) for dtype in target.dtypes], **values)
         p.launch(
