@@ -329,7 +329,8 @@ rt.Backward(
         ),
     ],
     saving=geglu_saving,
-    product=backward_product_add_f16_bf16,
+    product=backward_product_f16_bf16,
+    adding=backward_product_add_f16_bf16,
 )
 
 rt.Backward(gelu, of=["x"], passes=[rt.Pass(gelu_backward, reads={"x": "x", "d_out": "d:out"}, gives={"x": "d_x"})])
@@ -622,7 +623,8 @@ rt.Backward(
         ),
     ],
     saving=swiglu_saving,
-    product=backward_product_add_f16_bf16,
+    product=backward_product_f16_bf16,
+    adding=backward_product_add_f16_bf16,
 )
 
 rt.Backward(

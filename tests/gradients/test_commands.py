@@ -36,7 +36,7 @@ def test_explain_prints_specs_that_give_the_derived_functions(project):
     status, output = run("explain", "gated", "--backward")
     assert status == 0
     functions = project(*output.split("---\n")).functions
-    assert list(functions) == ["backward_product_add_f16", "gated_backward", "gated_saving"]
+    assert list(functions) == ["backward_product_add_f16", "backward_product_f16", "gated_backward", "gated_saving"]
     assert functions["gated_backward"].formula.text == "d_acc = d_out * acc2\nd_acc2 = d_out * x"
     assert run("explain", "gated_saving", "--backward")[0] == 2
 

@@ -7,7 +7,7 @@ from warpwright.emit.plan_printer import Group
 from warpwright.emit.python_plan import PythonPlan
 from warpwright.model.function import Backward, Gradients
 
-_HELPERS = ("saving", "product", "outer", "total")
+_HELPERS = ("saving", "product", "adding", "outer", "total")
 
 
 def backward_lines(name: str, gradients: Gradients) -> Iterator[str]:

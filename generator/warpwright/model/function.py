@@ -169,6 +169,7 @@ class Gradients(NamedTuple):
     saving: str
     product: str
     specs: tuple[Mapping[str, Any], ...]
+    adding: str = ""  # for a dual product
     outer: str = ""  # these two are for a grouped product
     total: str = ""
 

@@ -64,8 +64,9 @@ class Backward:
     """Gives `function` a backward pass for the arguments `of`.
 
     The first of `passes` gives every gradient, and a second leaves out some that are often not wanted. For a product,
-    `saving` is the function with its sums as further results, and `product` multiplies their gradients. Attention's
-    passes give the operands' gradients themselves, and its `saving` also returns the log-sum-exp.
+    `saving` is the function with its sums as further results, and `product` multiplies their gradients. `adding`
+    does so for a dual product's second sum, and adds the first's share. Attention's passes give the operands' gradients
+    themselves, and its `saving` also returns the log-sum-exp.
     """
 
     _always_kept: tuple[str, ...] = ()
@@ -77,7 +78,9 @@ class Backward:
         passes: Sequence[Pass],
         saving: "Function[..., Any] | None" = None,
         product: "Function[..., Any] | None" = None,
+        adding: "Function[..., Any] | None" = None,
     ) -> None:
+        self._adding = adding or product
         self.of, self.saving, self._passes, self._product = tuple(of), saving, passes, product
         parameters, self._takes_axis = function.signature.parameters, bool(function.signature.axis)
         self._arguments = {each.name: each for each in parameters if each.role != "output"}
@@ -212,8 +215,9 @@ class Backward:
         (first, *factors), gradients = self._operands, dict[str, Any]()
 
         def multiply(left: Any, right: Any, **addend: Any) -> Any:
-            assert self._product
-            return self._product(left, right, **addend, backend=backend)
+            product = self._adding if addend else self._product
+            assert product
+            return product(left, right, **addend, backend=backend)
 
         for name, sums in ((name, sums) for name, sums in zip(factors, _SUMS, strict=False) if sums in found):
             d = found[sums][..., None] if self._of_vector else found[sums]

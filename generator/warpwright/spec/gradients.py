@@ -36,16 +36,20 @@ def derive(function: Function, asked: bool | Sequence[str]) -> Gradients:
         steps.append(BackwardSpec(function, [name for name in of if name not in spared], "_frozen"))
     specs = [each.spec for each in steps if each.spec]
 
-    saving = product = ""
+    saving = product = adding = ""
     if OPS[function.op].summed_axes:
         if any(source in OPS[function.op].formula_names for each in steps for source in each.reads.values()):
             specs.append(_saving_spec(function, saving := f"{function.name}_saving"))
         if any(each.name in of for each in function.having("operand")):
-            specs.append(_product_spec(function))
+            specs.append(_product_spec(function, adds=function.op == "grouped_dual_gemm"))
             product = specs[-1]["name"]
+            if function.op == "dual_gemm":  # an addend's boxes cost a stage, so the products that have none go without
+                specs.append(_product_spec(function, adds=True))
+                adding = specs[-1]["name"]
     passes = tuple(Backward(each.spec["name"] if each.spec else "", each.reads, each.gives) for each in steps)
     grouped = _grouped_specs(function) if function.op in _GROUPED else []
-    return Gradients(tuple(of), passes, saving, product, (*specs, *grouped), *(each["name"] for each in grouped))
+    helpers = [each["name"] for each in grouped]
+    return Gradients(tuple(of), passes, saving, product, (*specs, *grouped), adding, *helpers)
 
 
 def as_yaml(spec: Mapping[str, Any]) -> str:
@@ -111,13 +115,13 @@ def _saving_spec(function: Function, name: str) -> Spec:
     }
 
 
-def _product_spec(function: Function) -> Spec:
+def _product_spec(function: Function, adds: bool) -> Spec:
     """All the functions that have the same types share it, and so share its compiled kernels."""
     dtypes = [dtype for dtype in DTYPES if dtype in function.dtypes]
     name, op = "backward_product", Spec(op="gemm")
     if function.op in _GROUPED:
         name, op = "backward_grouped_product", op | {"grouped": True}
-    if not function.op.endswith("dual_gemm"):
+    if not adds:
         doc = "The product by which backward passes get the gradients of their operands."
         return {"name": f"{name}_{'_'.join(dtypes)}", **op, "doc": doc, "dtype": dtypes}
     return {
