@@ -72,9 +72,10 @@ def wrong_gradient(function: Function, sizes: Sizes, arguments: Tensors, toleran
         places = [tuple(map(int, np.unravel_index(index, got.shape[:3]))) for index in indices]
         pair = [got[place] for place in places], [_gradient(function, sizes, arguments, name, *each) for each in places]
         ours, exact = (torch.stack(each).double().cpu().numpy() for each in pair)
+        pooled = scale_of([exact])
         # Under a causal mask the first key's gradient is many times the others, and so is its rounding.
         for place, row, want in zip(places, ours, exact, strict=True):
-            if not (outcome := compare(row, want, tolerance, max(scale_of([exact]), scale_of([want])))).passed:
+            if not (outcome := compare(row, want, tolerance, max(pooled, scale_of([want])))).passed:
                 return f"d_{name}, in row {place[2]} of head {place[1]} in batch {place[0]}: {outcome.worst}"
     return None
 

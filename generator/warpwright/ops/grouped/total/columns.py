@@ -9,8 +9,7 @@ from warpwright.model.planner import Planner
 from warpwright.ops.grouped import common
 from warpwright.ops.packing import LAUNCH
 from warpwright.ops.rendering import template_of, variant_kernel
-
-_PACK_BYTES = 16
+from warpwright.ops.streaming import PACK_BYTES
 
 
 class Columns(Algorithm):
@@ -26,7 +25,7 @@ class Columns(Algorithm):
             yield "threads", f"a block has a multiple of 32 threads, up to 512; {self.threads} is not. 128 works."
 
     def resources(self, target: Target) -> Resources:
-        return Resources(self.threads, 0, 96, (1, self.threads * _PACK_BYTES // target.itemsize, 1))
+        return Resources(self.threads, 0, 96, (1, self.threads * PACK_BYTES // target.itemsize, 1))
 
     def plan(self, p: Planner, target: Target) -> None:
         x, threads = p["x"], p.parameter("threads", self.threads)
@@ -43,7 +42,7 @@ class Columns(Algorithm):
             common.picked(p, x, p["gather"]),
             argument("tensor", p["weight"]),
             argument("tensor", p["out"].permuted(-1, 0, 1)),
-            *int32s(across := p.let("across", ceil_div(n * x.itemsize, _PACK_BYTES * threads))),
+            *int32s(across := p.let("across", ceil_div(n * x.itemsize, PACK_BYTES * threads))),
             grid=groups * across,
             block=threads,
             overlap=True,
