@@ -290,7 +290,7 @@ def _plan_hopper(
         reading = run.table.height * (64 + mma_width) * (_SHARED_READ / 64)
         loading = stage_rows * _RECEIVING + requests * _REQUESTING
         serving = requests * _L2_READ * busy / served
-        waiting = _LATENCY / ((run.table.stages - 1) * depth_bytes)
+        waiting = _LATENCY / ((run.table.padded_stages - 1) * depth_bytes)
         slowest = rt.soft_maximum(multiplying, reading, loading, serving, waiting)
         step = slowest * depth_bytes * (1 + _NARROWNESS / width + (blocks - 1) * (full_waves > 0) * _LOCKSTEP)
         steps = np.ceil(usual_k / run.table.depth)
@@ -417,9 +417,12 @@ _SIGNATURE = rt.Signature(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band"), (False, 0))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    ("outer", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_OUTER_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 128, 6, 64), False, 128, 128, 128, 64, 6, 64, 384, 230400),
-    (_OUTER_AUTO_WGMMA_KERNEL.ending(128, 256, 64, False, 256, 4, 64), False, 128, 256, 256, 64, 4, 64, 384, 230400),
+    (
+        "outer", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_OUTER_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 128, 6, 64), False, 128, 128, 128, 64, 6, 6, 64, 384, 230400),
+    (_OUTER_AUTO_WGMMA_KERNEL.ending(128, 256, 64, False, 256, 4, 64), False, 128, 256, 256, 64, 4, 4, 64, 384, 230400),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1048576, 256),
@@ -427,9 +430,18 @@ _ARRANGEMENTS = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band"), (True, 0))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    ("outer", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_OUTER_AUTO_PINGPONG_KERNEL.ending(128, 128, 64, False, 128, 6, 64), False, 128, 128, 128, 64, 6, 64, 384, 230400),
-    (_OUTER_AUTO_PINGPONG_KERNEL.ending(128, 192, 64, False, 192, 5, 32), False, 128, 192, 192, 64, 5, 32, 384, 222208),
+    (
+        "outer", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (
+        _OUTER_AUTO_PINGPONG_KERNEL.ending(128, 128, 64, False, 128, 6, 64), False, 128, 128, 128, 64, 6, 6, 64, 384,
+        230400,
+    ),
+    (
+        _OUTER_AUTO_PINGPONG_KERNEL.ending(128, 192, 64, False, 192, 5, 32), False, 128, 192, 192, 64, 5, 5, 32, 384,
+        222208,
+    ),
 )
 _VARIANTS = [
     rt.Variant("auto_naive", _plan_naive, parameters={"tile_m": 16, "tile_n": 16, "outer": _OUTER_AUTO_NAIVE_KERNEL}),

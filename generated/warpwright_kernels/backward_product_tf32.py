@@ -352,36 +352,57 @@ _AUTO_MMA_TF32_SMALL = rt.Table(
 )
 _AUTO_WGMMA_TF32 = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_TF32_KERNEL))
 _AUTO_WGMMA_TF32_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 32, 64, False, 8, 8, 32), False, 64, 32, 8, 64, 8, 32, 256, 214016),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 64, 64, False, 40, 6, 32), False, 64, 64, 40, 64, 6, 32, 256, 214016),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 104, 64, False, 72, 5, 32), False, 64, 104, 72, 64, 5, 32, 256, 232448),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 128, 64, False, 112, 4, 32), False, 64, 128, 112, 64, 4, 32, 256, 214016),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 256, 32, False, 136, 5, 32), False, 64, 256, 136, 32, 5, 32, 256, 222208),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 64, 64, False, 8, 4, 32), False, 128, 64, 8, 64, 4, 32, 384, 230400),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 128, 32, False, 72, 6, 32), False, 128, 128, 72, 32, 6, 32, 384, 230400),
     (
-        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 192, 32, False, 136, 5, 16), False, 128, 192, 136, 32, 5, 16, 384,
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 32, 64, False, 8, 8, 32), False, 64, 32, 8, 64, 8, 6, 32, 256, 214016),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 64, 64, False, 40, 6, 32), False, 64, 64, 40, 64, 6, 6, 32, 256, 214016),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 104, 64, False, 72, 5, 32), False, 64, 104, 72, 64, 5, 4, 32, 256, 232448),
+    (
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 128, 64, False, 112, 4, 32), False, 64, 128, 112, 64, 4, 4, 32, 256,
+        214016,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 256, 32, False, 136, 5, 32), False, 64, 256, 136, 32, 5, 5, 32, 256,
+        222208,
+    ),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 64, 64, False, 8, 4, 32), False, 128, 64, 8, 64, 4, 4, 32, 384, 230400),
+    (
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 128, 32, False, 72, 6, 32), False, 128, 128, 72, 32, 6, 6, 32, 384,
+        230400,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 192, 32, False, 136, 5, 16), False, 128, 192, 136, 32, 5, 5, 16, 384,
         222208,
     ),
     (
-        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 256, 32, False, 200, 4, 32), False, 128, 256, 200, 32, 4, 32, 384,
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 256, 32, False, 200, 4, 32), False, 128, 256, 200, 32, 4, 4, 32, 384,
         230400,
     ),
     (
-        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(256, 160, 32, False, 104, 4, 16), False, 256, 160, 104, 32, 4, 16, 384,
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(256, 160, 32, False, 104, 4, 16), False, 256, 160, 104, 32, 4, 3, 16, 384,
         230400,
     ),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(32, 64, 64, True, 8, 8, 32), True, 64, 32, 8, 64, 8, 32, 256, 214016),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 64, 64, True, 40, 6, 32), True, 64, 64, 40, 64, 6, 32, 256, 214016),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(104, 64, 64, True, 72, 5, 32), True, 64, 104, 72, 64, 5, 32, 256, 232448),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 64, 64, True, 112, 4, 32), True, 64, 128, 112, 64, 4, 32, 256, 214016),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(256, 64, 32, True, 136, 5, 32), True, 64, 256, 136, 32, 5, 32, 256, 222208),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 128, 64, True, 8, 4, 32), True, 128, 64, 8, 64, 4, 32, 384, 230400),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 128, 32, True, 72, 6, 32), True, 128, 128, 72, 32, 6, 32, 384, 230400),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(192, 128, 32, True, 136, 5, 16), True, 128, 192, 136, 32, 5, 16, 384, 222208),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(256, 128, 32, True, 200, 4, 32), True, 128, 256, 200, 32, 4, 32, 384, 230400),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(160, 256, 32, True, 104, 4, 16), True, 256, 160, 104, 32, 4, 16, 384, 230400),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(32, 64, 64, True, 8, 8, 32), True, 64, 32, 8, 64, 8, 6, 32, 256, 214016),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 64, 64, True, 40, 6, 32), True, 64, 64, 40, 64, 6, 6, 32, 256, 214016),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(104, 64, 64, True, 72, 5, 32), True, 64, 104, 72, 64, 5, 4, 32, 256, 232448),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 64, 64, True, 112, 4, 32), True, 64, 128, 112, 64, 4, 4, 32, 256, 214016),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(256, 64, 32, True, 136, 5, 32), True, 64, 256, 136, 32, 5, 5, 32, 256, 222208),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 128, 64, True, 8, 4, 32), True, 128, 64, 8, 64, 4, 4, 32, 384, 230400),
+    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(128, 128, 32, True, 72, 6, 32), True, 128, 128, 72, 32, 6, 6, 32, 384, 230400),
+    (
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(192, 128, 32, True, 136, 5, 16), True, 128, 192, 136, 32, 5, 5, 16, 384,
+        222208,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(256, 128, 32, True, 200, 4, 32), True, 128, 256, 200, 32, 4, 4, 32, 384,
+        230400,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(160, 256, 32, True, 104, 4, 16), True, 256, 160, 104, 32, 4, 3, 16, 384,
+        230400,
+    ),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1, 8), (1, 1, 1, 1, 1, 64),
@@ -393,12 +414,18 @@ _ARRANGEMENTS = rt.Table(
     (1, 4, 2, 2, 2, 8), (4, 2, 1, 1, 1, 8), (2, 4, 1, 1, 1, 8),
 )
 _AUTO_WGMMA_TF32_KERNELS_2 = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
     (
-        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(256, 192, 32, False, 168, 3, 32), False, 256, 192, 168, 32, 3, 32, 384,
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(256, 192, 32, False, 168, 3, 32), False, 256, 192, 168, 32, 3, 3, 32, 384,
         205824,
     ),
-    (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(192, 256, 32, True, 168, 3, 32), True, 256, 192, 168, 32, 3, 32, 384, 205824),
+    (
+        _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(192, 256, 32, True, 168, 3, 32), True, 256, 192, 168, 32, 3, 3, 32, 384,
+        205824,
+    ),
 )
 _ARRANGEMENTS_2 = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1, 8), (1, 1, 1, 1, 1, 64),
@@ -409,18 +436,24 @@ _ARRANGEMENTS_2 = rt.Table(
 )
 _AUTO_PINGPONG_TF32 = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_TF32_KERNEL))
 _AUTO_PINGPONG_TF32_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
     (
-        _GEMM_AUTO_PINGPONG_TF32_KERNEL.ending(128, 128, 32, False, 72, 6, 32), False, 128, 128, 72, 32, 6, 32, 384,
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (
+        _GEMM_AUTO_PINGPONG_TF32_KERNEL.ending(128, 128, 32, False, 72, 6, 32), False, 128, 128, 72, 32, 6, 6, 32, 384,
         230400,
     ),
     (
-        _GEMM_AUTO_PINGPONG_TF32_KERNEL.ending(128, 192, 32, False, 136, 5, 16), False, 128, 192, 136, 32, 5, 16, 384,
-        222208,
+        _GEMM_AUTO_PINGPONG_TF32_KERNEL.ending(128, 192, 32, False, 136, 5, 16), False, 128, 192, 136, 32, 5, 5, 16,
+        384, 222208,
     ),
-    (_GEMM_AUTO_PINGPONG_TF32_KERNEL.ending(128, 128, 32, True, 72, 6, 32), True, 128, 128, 72, 32, 6, 32, 384, 230400),
     (
-        _GEMM_AUTO_PINGPONG_TF32_KERNEL.ending(192, 128, 32, True, 136, 5, 16), True, 128, 192, 136, 32, 5, 16, 384,
+        _GEMM_AUTO_PINGPONG_TF32_KERNEL.ending(128, 128, 32, True, 72, 6, 32), True, 128, 128, 72, 32, 6, 6, 32, 384,
+        230400,
+    ),
+    (
+        _GEMM_AUTO_PINGPONG_TF32_KERNEL.ending(192, 128, 32, True, 136, 5, 16), True, 128, 192, 136, 32, 5, 5, 16, 384,
         222208,
     ),
 )

@@ -369,19 +369,22 @@ _AUTO_MMA_FEW_ROWS = rt.Table(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_KERNEL))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 4, 64), False, 64, 64, 64, 128, 4, 64, 256, 214016),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, False, 128, 5, 64), False, 64, 128, 128, 64, 5, 64, 256, 222208),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 64, 384, 230400),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 128, 4, 64), False, 128, 128, 128, 64, 4, 64, 384, 230400),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 64, 64, False, 64, 4, 64), False, 256, 64, 64, 64, 4, 64, 384, 230400),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(32, 64, 128, True, 8, 5, 32), True, 64, 32, 8, 128, 5, 32, 256, 214016),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, True, 40, 4, 64), True, 64, 64, 40, 128, 4, 64, 256, 214016),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(104, 64, 64, True, 72, 7, 64), True, 64, 104, 72, 64, 7, 64, 256, 225280),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, True, 112, 6, 64), True, 64, 128, 112, 64, 6, 64, 256, 214016),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(192, 64, 64, True, 136, 5, 64), True, 64, 192, 136, 64, 5, 64, 256, 222208),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, True, 8, 5, 32), True, 128, 64, 8, 64, 5, 32, 384, 222208),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 72, 4, 64), True, 128, 128, 72, 64, 4, 64, 384, 230400),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 4, 64), False, 64, 64, 64, 128, 4, 4, 64, 256, 214016),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, False, 128, 5, 64), False, 64, 128, 128, 64, 5, 5, 64, 256, 222208),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 6, 64, 384, 230400),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 128, 4, 64), False, 128, 128, 128, 64, 4, 4, 64, 384, 230400),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 64, 64, False, 64, 4, 64), False, 256, 64, 64, 64, 4, 4, 64, 384, 230400),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(32, 64, 128, True, 8, 5, 32), True, 64, 32, 8, 128, 5, 4, 32, 256, 214016),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, True, 40, 4, 64), True, 64, 64, 40, 128, 4, 4, 64, 256, 214016),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(104, 64, 64, True, 72, 7, 64), True, 64, 104, 72, 64, 7, 6, 64, 256, 225280),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, True, 112, 6, 64), True, 64, 128, 112, 64, 6, 6, 64, 256, 214016),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(192, 64, 64, True, 136, 5, 64), True, 64, 192, 136, 64, 5, 5, 64, 256, 222208),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, True, 8, 5, 32), True, 128, 64, 8, 64, 5, 5, 32, 384, 222208),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 72, 4, 64), True, 128, 128, 72, 64, 4, 4, 64, 384, 230400),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1, 8), (1, 1, 1, 1, 1, 64),
@@ -393,8 +396,11 @@ _ARRANGEMENTS = rt.Table(
     (1, 4, 2, 2, 2, 8), (4, 2, 1, 1, 1, 8), (2, 4, 1, 1, 1, 8),
 )
 _AUTO_WGMMA_KERNELS_2 = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(192, 128, 64, True, 136, 3, 64), True, 128, 192, 136, 64, 3, 64, 384, 205824),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(192, 128, 64, True, 136, 3, 64), True, 128, 192, 136, 64, 3, 3, 64, 384, 205824),
 )
 _ARRANGEMENTS_2 = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1, 8), (1, 1, 1, 1, 1, 64),
@@ -405,9 +411,12 @@ _ARRANGEMENTS_2 = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_KERNEL))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 64, 384, 230400),
-    (_GEMM_AUTO_PINGPONG_KERNEL.ending(96, 128, 64, True, 40, 4, 64), True, 128, 96, 40, 64, 4, 64, 384, 214016),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 6, 64, 384, 230400),
+    (_GEMM_AUTO_PINGPONG_KERNEL.ending(96, 128, 64, True, 40, 4, 64), True, 128, 96, 40, 64, 4, 4, 64, 384, 214016),
 )
 _VARIANTS = [
     rt.Variant(

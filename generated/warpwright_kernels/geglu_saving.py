@@ -408,20 +408,23 @@ _AUTO_MMA_FEW_ROWS = rt.Table(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_KERNEL))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 4, 32), False, 64, 64, 64, 128, 4, 32, 256, 222208),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, False, 128, 5, 32), False, 64, 128, 128, 64, 5, 32, 256, 230400),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, False, 64, 5, 32), False, 128, 64, 64, 64, 5, 32, 384, 214016),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 128, 3, 32), False, 128, 128, 128, 64, 3, 32, 384, 197632),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 64, 64, False, 64, 3, 32), False, 256, 64, 64, 64, 3, 32, 384, 197632),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(32, 64, 128, True, 8, 5, 32), True, 64, 32, 8, 128, 5, 32, 256, 230400),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, True, 40, 4, 32), True, 64, 64, 40, 128, 4, 32, 256, 222208),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(104, 64, 64, True, 72, 6, 64), True, 64, 104, 72, 64, 6, 64, 256, 228352),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, True, 112, 6, 32), True, 64, 128, 112, 64, 6, 32, 256, 222208),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(144, 64, 64, True, 136, 5, 64), True, 64, 144, 136, 64, 5, 64, 256, 224256),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, True, 8, 4, 32), True, 128, 64, 8, 64, 4, 32, 384, 214016),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 72, 3, 32), True, 128, 128, 72, 64, 3, 32, 384, 197632),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(144, 128, 64, True, 136, 3, 32), True, 128, 144, 136, 64, 3, 32, 384, 206848),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 4, 32), False, 64, 64, 64, 128, 4, 4, 32, 256, 222208),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, False, 128, 5, 32), False, 64, 128, 128, 64, 5, 5, 32, 256, 230400),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, False, 64, 5, 32), False, 128, 64, 64, 64, 5, 5, 32, 384, 214016),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 128, 3, 32), False, 128, 128, 128, 64, 3, 3, 32, 384, 197632),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 64, 64, False, 64, 3, 32), False, 256, 64, 64, 64, 3, 3, 32, 384, 197632),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(32, 64, 128, True, 8, 5, 32), True, 64, 32, 8, 128, 5, 4, 32, 256, 230400),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, True, 40, 4, 32), True, 64, 64, 40, 128, 4, 4, 32, 256, 222208),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(104, 64, 64, True, 72, 6, 64), True, 64, 104, 72, 64, 6, 5, 64, 256, 228352),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, True, 112, 6, 32), True, 64, 128, 112, 64, 6, 6, 32, 256, 222208),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(144, 64, 64, True, 136, 5, 64), True, 64, 144, 136, 64, 5, 4, 64, 256, 224256),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, True, 8, 4, 32), True, 128, 64, 8, 64, 4, 4, 32, 384, 214016),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 72, 3, 32), True, 128, 128, 72, 64, 3, 3, 32, 384, 197632),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(144, 128, 64, True, 136, 3, 32), True, 128, 144, 136, 64, 3, 3, 32, 384, 206848),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1, 8), (1, 1, 1, 1, 1, 64),
@@ -434,9 +437,12 @@ _ARRANGEMENTS = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_KERNEL))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 5, 32), False, 128, 64, 64, 64, 5, 32, 384, 214016),
-    (_GEMM_AUTO_PINGPONG_KERNEL.ending(72, 128, 64, True, 16, 4, 32), True, 128, 72, 16, 64, 4, 32, 384, 218112),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 5, 32), False, 128, 64, 64, 64, 5, 5, 32, 384, 214016),
+    (_GEMM_AUTO_PINGPONG_KERNEL.ending(72, 128, 64, True, 16, 4, 32), True, 128, 72, 16, 64, 4, 3, 32, 384, 218112),
 )
 _ARRANGEMENTS_2 = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1, 8), (1, 1, 1, 1, 1, 64),

@@ -294,11 +294,12 @@ def _plan_hopper(
         depth_bytes = run.table.depth * 2
         aligned = cost_of_a * cost_of_b <= 1
         served = 1 + (blocks * parts < 2) * (aligned * _COALESCING) / (1 + (full_waves + 1) * (depth * 2 / _DRIFT))
+        stages = np.where(right_k_major, run.table.stages, run.table.padded_stages)
         multiplying = run.table.height * mma_width * _MULTIPLYING * (1 + _CLOCK_DROP * busy)
         reading = run.table.height * (64 + mma_width) * (_SHARED_READ / 64)
         loading = stage_rows * _RECEIVING + requests * _REQUESTING
         serving = requests * _L2_READ * busy / served
-        waiting = _LATENCY / ((run.table.stages - 1) * depth_bytes)
+        waiting = _LATENCY / ((stages - 1) * depth_bytes)
         slowest = rt.soft_maximum(multiplying, reading, loading, serving, waiting)
         step = slowest * depth_bytes * (1 + _NARROWNESS / width + (blocks - 1) * (full_waves > 0) * _LOCKSTEP)
         steps = np.ceil(depth / run.table.depth)
@@ -458,27 +459,30 @@ _AUTO_MMA_FEW_ROWS = rt.Table(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_KERNEL))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 32, 128, False, 8, 8, 16), False, 64, 32, 8, 128, 8, 16, 256, 232448),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 40, 5, 32), False, 64, 64, 40, 128, 5, 32, 256, 207872),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 104, 128, False, 72, 4, 32), False, 64, 104, 72, 128, 4, 32, 256, 232448),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 128, False, 112, 3, 64), False, 64, 128, 112, 128, 3, 64, 256, 232448),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 256, 64, False, 136, 4, 32), False, 64, 256, 136, 64, 4, 32, 256, 207872),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 128, False, 8, 3, 32), False, 128, 64, 8, 128, 3, 32, 384, 232448),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 72, 4, 32), False, 128, 128, 72, 64, 4, 32, 384, 216064),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 192, 64, False, 136, 3, 32), False, 128, 192, 136, 64, 3, 32, 384, 207872),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 256, 64, False, 200, 3, 32), False, 128, 256, 200, 64, 3, 32, 384, 232448),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 128, 64, False, 72, 3, 32), False, 256, 128, 72, 64, 3, 32, 384, 232448),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(32, 64, 128, True, 8, 8, 16), True, 64, 32, 8, 128, 8, 16, 256, 220160),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, True, 40, 5, 32), True, 64, 64, 40, 128, 5, 32, 256, 207872),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(104, 64, 128, True, 72, 4, 32), True, 64, 104, 72, 128, 4, 32, 256, 216064),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 128, True, 112, 3, 64), True, 64, 128, 112, 128, 3, 64, 256, 232448),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 64, 64, True, 136, 4, 32), True, 64, 256, 136, 64, 4, 32, 256, 207872),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 128, True, 8, 3, 32), True, 128, 64, 8, 128, 3, 32, 384, 232448),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 72, 4, 32), True, 128, 128, 72, 64, 4, 32, 384, 216064),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(192, 128, 64, True, 136, 3, 32), True, 128, 192, 136, 64, 3, 32, 384, 207872),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 128, 64, True, 200, 3, 32), True, 128, 256, 200, 64, 3, 32, 384, 232448),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 256, 64, True, 72, 3, 32), True, 256, 128, 72, 64, 3, 32, 384, 232448),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 32, 128, False, 8, 8, 16), False, 64, 32, 8, 128, 8, 6, 16, 256, 232448),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 40, 5, 32), False, 64, 64, 40, 128, 5, 5, 32, 256, 207872),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 104, 128, False, 72, 4, 32), False, 64, 104, 72, 128, 4, 3, 32, 256, 232448),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 128, False, 112, 3, 64), False, 64, 128, 112, 128, 3, 3, 64, 256, 232448),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 256, 64, False, 136, 4, 32), False, 64, 256, 136, 64, 4, 4, 32, 256, 207872),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 128, False, 8, 3, 32), False, 128, 64, 8, 128, 3, 3, 32, 384, 232448),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 72, 4, 32), False, 128, 128, 72, 64, 4, 4, 32, 384, 216064),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 192, 64, False, 136, 3, 32), False, 128, 192, 136, 64, 3, 3, 32, 384, 207872),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 256, 64, False, 200, 3, 32), False, 128, 256, 200, 64, 3, 3, 32, 384, 232448),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 128, 64, False, 72, 3, 32), False, 256, 128, 72, 64, 3, 3, 32, 384, 232448),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(32, 64, 128, True, 8, 8, 16), True, 64, 32, 8, 128, 8, 6, 16, 256, 220160),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, True, 40, 5, 32), True, 64, 64, 40, 128, 5, 5, 32, 256, 207872),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(104, 64, 128, True, 72, 4, 32), True, 64, 104, 72, 128, 4, 3, 32, 256, 216064),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 128, True, 112, 3, 64), True, 64, 128, 112, 128, 3, 3, 64, 256, 232448),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 64, 64, True, 136, 4, 32), True, 64, 256, 136, 64, 4, 4, 32, 256, 207872),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 128, True, 8, 3, 32), True, 128, 64, 8, 128, 3, 3, 32, 384, 232448),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 72, 4, 32), True, 128, 128, 72, 64, 4, 4, 32, 384, 216064),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(192, 128, 64, True, 136, 3, 32), True, 128, 192, 136, 64, 3, 3, 32, 384, 207872),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 128, 64, True, 200, 3, 32), True, 128, 256, 200, 64, 3, 3, 32, 384, 232448),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 256, 64, True, 72, 3, 32), True, 256, 128, 72, 64, 3, 3, 32, 384, 232448),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1, 8), (1, 1, 1, 1, 1, 64),
@@ -491,9 +495,12 @@ _ARRANGEMENTS = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_KERNEL))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 128, 64, False, 72, 4, 32), False, 128, 128, 72, 64, 4, 32, 384, 216064),
-    (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 128, 64, True, 72, 4, 32), True, 128, 128, 72, 64, 4, 32, 384, 216064),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 128, 64, False, 72, 4, 32), False, 128, 128, 72, 64, 4, 4, 32, 384, 216064),
+    (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 128, 64, True, 72, 4, 32), True, 128, 128, 72, 64, 4, 4, 32, 384, 216064),
 )
 _ARRANGEMENTS_2 = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1, 8), (1, 1, 1, 1, 1, 64),

@@ -278,11 +278,12 @@ def _plan_hopper(
         depth_bytes = run.table.depth * 2
         aligned = cost_of_a * cost_of_b <= 1
         served = 1 + (team * run.table.split < 2) * (aligned * _COALESCING) / (1 + (full_waves + 1) * (depth * 2 / _DRIFT))
+        stages = np.where(right_k_major, run.table.stages, run.table.padded_stages)
         multiplying = mma_height * mma_width * _MULTIPLYING * (1 + _CLOCK_DROP * busy)
         reading = mma_height * (64 + mma_width) * (_SHARED_READ / 64)
         loading = stage_rows * _RECEIVING + requests * _REQUESTING
         serving = requests * _L2_READ * busy / served
-        waiting = _LATENCY / ((run.table.stages - 1) * depth_bytes)
+        waiting = _LATENCY / ((stages - 1) * depth_bytes)
         slowest = rt.soft_maximum(multiplying, reading, loading, serving, waiting)
         step = slowest * depth_bytes * (1 + _NARROWNESS / usual_width + (team - 1) * (full_waves > 0) * _LOCKSTEP)
         steps = np.ceil(depth / run.table.depth)
@@ -429,12 +430,18 @@ _SIGNATURE = rt.Signature(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band"), (False, 0))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    ("product", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 128, 4, 64), False, 128, 128, 128, 64, 4, 64, 384, 230400),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(32, 128, 64, True, 16, 6, 16), True, 128, 32, 16, 64, 6, 16, 384, 230400),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(64, 128, 64, True, 16, 5, 32), True, 128, 64, 16, 64, 5, 32, 384, 222208),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 16, 4, 64), True, 128, 128, 16, 64, 4, 64, 384, 230400),
-    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(160, 128, 64, True, 16, 4, 32), True, 128, 160, 16, 64, 4, 32, 384, 230400),
+    (
+        "product", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (
+        _PRODUCT_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 128, 4, 64), False, 128, 128, 128, 64, 4, 4, 64, 384,
+        230400,
+    ),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(32, 128, 64, True, 16, 6, 16), True, 128, 32, 16, 64, 6, 5, 16, 384, 230400),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(64, 128, 64, True, 16, 5, 32), True, 128, 64, 16, 64, 5, 5, 32, 384, 222208),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(128, 128, 64, True, 16, 4, 64), True, 128, 128, 16, 64, 4, 4, 64, 384, 230400),
+    (_PRODUCT_AUTO_WGMMA_KERNEL.ending(160, 128, 64, True, 16, 4, 32), True, 128, 160, 16, 64, 4, 3, 32, 384, 230400),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1048576, 256),
@@ -442,10 +449,16 @@ _ARRANGEMENTS = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band"), (True, 0))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    ("product", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_PRODUCT_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 64, 384, 230400),
-    (_PRODUCT_AUTO_PINGPONG_KERNEL.ending(96, 128, 64, True, 16, 4, 64), True, 128, 96, 16, 64, 4, 64, 384, 214016),
-    (_PRODUCT_AUTO_PINGPONG_KERNEL.ending(192, 64, 64, True, 16, 5, 32), True, 64, 192, 16, 64, 5, 32, 384, 222208),
+    (
+        "product", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (
+        _PRODUCT_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 6, 64, 384,
+        230400,
+    ),
+    (_PRODUCT_AUTO_PINGPONG_KERNEL.ending(96, 128, 64, True, 16, 4, 64), True, 128, 96, 16, 64, 4, 4, 64, 384, 214016),
+    (_PRODUCT_AUTO_PINGPONG_KERNEL.ending(192, 64, 64, True, 16, 5, 32), True, 64, 192, 16, 64, 5, 5, 32, 384, 222208),
 )
 _VARIANTS = [
     rt.Variant(

@@ -315,13 +315,19 @@ _SIGNATURE = rt.Signature(
 )
 _AUTO_UNPACKING = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_UNPACKING_KERNEL))
 _AUTO_UNPACKING_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_UNPACKING_KERNEL.ending(16, 64, 128, True, 16, 8, 16), True, 64, 16, 16, 128, 8, 16, 256, 78848),
-    (_GEMM_AUTO_UNPACKING_KERNEL.ending(16, 128, 128, True, 16, 8, 16), True, 128, 16, 16, 128, 8, 16, 384, 123904),
-    (_GEMM_AUTO_UNPACKING_KERNEL.ending(32, 128, 128, True, 32, 8, 32), True, 128, 32, 32, 128, 8, 32, 384, 164864),
-    (_GEMM_AUTO_UNPACKING_KERNEL.ending(64, 128, 128, True, 64, 8, 32), True, 128, 64, 64, 128, 8, 32, 384, 230400),
-    (_GEMM_AUTO_UNPACKING_KERNEL.ending(96, 128, 128, True, 96, 6, 32), True, 128, 96, 96, 128, 6, 32, 384, 226304),
-    (_GEMM_AUTO_UNPACKING_KERNEL.ending(128, 128, 128, True, 128, 5, 32), True, 128, 128, 128, 128, 5, 32, 384, 232448),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_UNPACKING_KERNEL.ending(16, 64, 128, True, 16, 8, 16), True, 64, 16, 16, 128, 8, 8, 16, 256, 78848),
+    (_GEMM_AUTO_UNPACKING_KERNEL.ending(16, 128, 128, True, 16, 8, 16), True, 128, 16, 16, 128, 8, 8, 16, 384, 123904),
+    (_GEMM_AUTO_UNPACKING_KERNEL.ending(32, 128, 128, True, 32, 8, 32), True, 128, 32, 32, 128, 8, 8, 32, 384, 164864),
+    (_GEMM_AUTO_UNPACKING_KERNEL.ending(64, 128, 128, True, 64, 8, 32), True, 128, 64, 64, 128, 8, 8, 32, 384, 230400),
+    (_GEMM_AUTO_UNPACKING_KERNEL.ending(96, 128, 128, True, 96, 6, 32), True, 128, 96, 96, 128, 6, 5, 32, 384, 226304),
+    (
+        _GEMM_AUTO_UNPACKING_KERNEL.ending(128, 128, 128, True, 128, 5, 32), True, 128, 128, 128, 128, 5, 5, 32, 384,
+        232448,
+    ),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1048576, 256),

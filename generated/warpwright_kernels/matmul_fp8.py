@@ -363,28 +363,61 @@ _AUTO_MMA_FP8_SMALL = rt.Table(
 )
 _AUTO_WGMMA_FP8 = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_FP8_KERNEL))
 _AUTO_WGMMA_FP8_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 32, 256, False, 8, 8, 32), False, 64, 32, 8, 256, 8, 32, 256, 205824),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 64, 256, False, 40, 6, 64), False, 64, 64, 40, 256, 6, 64, 256, 214016),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 104, 256, False, 72, 5, 64), False, 64, 104, 72, 256, 5, 64, 256, 232448),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 128, 256, False, 112, 4, 64), False, 64, 128, 112, 256, 4, 64, 256, 214016),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 192, 128, False, 136, 6, 64), False, 64, 192, 136, 128, 6, 64, 256, 214016),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 64, 256, False, 8, 4, 64), False, 128, 64, 8, 256, 4, 64, 384, 230400),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 128, 128, False, 72, 6, 64), False, 128, 128, 72, 128, 6, 64, 384, 230400),
     (
-        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 192, 128, False, 136, 5, 32), False, 128, 192, 136, 128, 5, 32, 384,
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 32, 256, False, 8, 8, 32), False, 64, 32, 8, 256, 8, 6, 32, 256, 205824),
+    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 64, 256, False, 40, 6, 64), False, 64, 64, 40, 256, 6, 6, 64, 256, 214016),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 104, 256, False, 72, 5, 64), False, 64, 104, 72, 256, 5, 4, 64, 256,
+        232448,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 128, 256, False, 112, 4, 64), False, 64, 128, 112, 256, 4, 4, 64, 256,
+        214016,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 192, 128, False, 136, 6, 64), False, 64, 192, 136, 128, 6, 6, 64, 256,
+        214016,
+    ),
+    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 64, 256, False, 8, 4, 64), False, 128, 64, 8, 256, 4, 4, 64, 384, 230400),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 128, 128, False, 72, 6, 64), False, 128, 128, 72, 128, 6, 6, 64, 384,
+        230400,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 192, 128, False, 136, 5, 32), False, 128, 192, 136, 128, 5, 5, 32, 384,
         222208,
     ),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(256, 128, 128, False, 72, 4, 64), False, 256, 128, 72, 128, 4, 64, 384, 230400),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(32, 64, 256, True, 8, 8, 32), True, 64, 32, 8, 256, 8, 32, 256, 205824),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 64, 256, True, 40, 6, 64), True, 64, 64, 40, 256, 6, 64, 256, 214016),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(104, 64, 256, True, 72, 5, 64), True, 64, 104, 72, 256, 5, 64, 256, 232448),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 64, 256, True, 112, 4, 64), True, 64, 128, 112, 256, 4, 64, 256, 214016),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(192, 64, 128, True, 136, 6, 64), True, 64, 192, 136, 128, 6, 64, 256, 214016),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 128, 256, True, 8, 4, 64), True, 128, 64, 8, 256, 4, 64, 384, 230400),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 128, 128, True, 72, 6, 64), True, 128, 128, 72, 128, 6, 64, 384, 230400),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(192, 128, 128, True, 136, 5, 32), True, 128, 192, 136, 128, 5, 32, 384, 222208),
-    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 256, 128, True, 72, 4, 64), True, 256, 128, 72, 128, 4, 64, 384, 230400),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(256, 128, 128, False, 72, 4, 64), False, 256, 128, 72, 128, 4, 4, 64, 384,
+        230400,
+    ),
+    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(32, 64, 256, True, 8, 8, 32), True, 64, 32, 8, 256, 8, 6, 32, 256, 205824),
+    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 64, 256, True, 40, 6, 64), True, 64, 64, 40, 256, 6, 6, 64, 256, 214016),
+    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(104, 64, 256, True, 72, 5, 64), True, 64, 104, 72, 256, 5, 4, 64, 256, 232448),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 64, 256, True, 112, 4, 64), True, 64, 128, 112, 256, 4, 4, 64, 256,
+        214016,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(192, 64, 128, True, 136, 6, 64), True, 64, 192, 136, 128, 6, 6, 64, 256,
+        214016,
+    ),
+    (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 128, 256, True, 8, 4, 64), True, 128, 64, 8, 256, 4, 4, 64, 384, 230400),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 128, 128, True, 72, 6, 64), True, 128, 128, 72, 128, 6, 6, 64, 384,
+        230400,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(192, 128, 128, True, 136, 5, 32), True, 128, 192, 136, 128, 5, 5, 32, 384,
+        222208,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_FP8_KERNEL.ending(128, 256, 128, True, 72, 4, 64), True, 256, 128, 72, 128, 4, 4, 64, 384,
+        230400,
+    ),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1, 8), (1, 1, 1, 1, 1, 64),
@@ -405,8 +438,9 @@ _VARIANTS = [
         tuned=[rt.Tuned("NVIDIA H100 80GB HBM3", "e4m3", (("a", (1, 4096, 4096), -1), ("b", (1, 4096, 4096), -2)))],
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_PROMOTED_KERNEL, "swap": False, "height": 256, "width": 128,
-            "narrowest": 128, "depth": 128, "stages": 4, "box_columns": 64, "threads": 384, "shared": 230400,
-            "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576, "step": 256,
+            "narrowest": 128, "depth": 128, "stages": 4, "padded_stages": 4, "box_columns": 64, "threads": 384,
+            "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
+            "step": 256,
         }]),
     ),
     rt.Variant(
@@ -414,9 +448,9 @@ _VARIANTS = [
         tuned=[rt.Tuned("NVIDIA H100 80GB HBM3", "e4m3", (("a", (1, 8192, 8192), -1), ("b", (1, 8192, 8192), -2)))],
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_PROMOTED_192_KERNEL, "swap": False, "height": 128,
-            "width": 192, "narrowest": 192, "depth": 128, "stages": 5, "box_columns": 32, "threads": 384,
-            "shared": 222208, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
-            "step": 256,
+            "width": 192, "narrowest": 192, "depth": 128, "stages": 5, "padded_stages": 5, "box_columns": 32,
+            "threads": 384, "shared": 222208, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1,
+            "fill": 1048576, "step": 256,
         }]),
     ),
     rt.Variant(

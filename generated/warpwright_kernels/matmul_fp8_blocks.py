@@ -342,13 +342,25 @@ _SIGNATURE = rt.Signature(
 )
 _AUTO_SCALED = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_SCALED_KERNEL))
 _AUTO_SCALED_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_SCALED_KERNEL.ending(64, 64, 128, False, 64, 8, 64), False, 64, 64, 64, 128, 8, 64, 256, 156672),
-    (_GEMM_AUTO_SCALED_KERNEL.ending(64, 128, 128, False, 128, 8, 64), False, 64, 128, 128, 128, 8, 64, 256, 222208),
-    (_GEMM_AUTO_SCALED_KERNEL.ending(128, 64, 128, False, 64, 8, 32), False, 128, 64, 64, 128, 8, 32, 384, 222208),
-    (_GEMM_AUTO_SCALED_KERNEL.ending(128, 128, 128, False, 128, 6, 32), False, 128, 128, 128, 128, 6, 32, 384, 220160),
-    (_GEMM_AUTO_SCALED_KERNEL.ending(128, 192, 128, False, 192, 5, 32), False, 128, 192, 192, 128, 5, 32, 384, 227328),
-    (_GEMM_AUTO_SCALED_KERNEL.ending(256, 128, 128, False, 128, 4, 32), False, 256, 128, 128, 128, 4, 32, 384, 222208),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_SCALED_KERNEL.ending(64, 64, 128, False, 64, 8, 64), False, 64, 64, 64, 128, 8, 8, 64, 256, 156672),
+    (_GEMM_AUTO_SCALED_KERNEL.ending(64, 128, 128, False, 128, 8, 64), False, 64, 128, 128, 128, 8, 8, 64, 256, 222208),
+    (_GEMM_AUTO_SCALED_KERNEL.ending(128, 64, 128, False, 64, 8, 32), False, 128, 64, 64, 128, 8, 8, 32, 384, 222208),
+    (
+        _GEMM_AUTO_SCALED_KERNEL.ending(128, 128, 128, False, 128, 6, 32), False, 128, 128, 128, 128, 6, 6, 32, 384,
+        220160,
+    ),
+    (
+        _GEMM_AUTO_SCALED_KERNEL.ending(128, 192, 128, False, 192, 5, 32), False, 128, 192, 192, 128, 5, 5, 32, 384,
+        227328,
+    ),
+    (
+        _GEMM_AUTO_SCALED_KERNEL.ending(256, 128, 128, False, 128, 4, 32), False, 256, 128, 128, 128, 4, 4, 32, 384,
+        222208,
+    ),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1048576, 256),

@@ -302,11 +302,20 @@ _SIGNATURE = rt.Signature(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band"), (False, 0))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 8, 32), False, 64, 64, 64, 128, 8, 32, 256, 148480),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 128, False, 128, 8, 32), False, 64, 128, 128, 128, 8, 32, 256, 214016),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 128, False, 128, 6, 32), False, 128, 128, 128, 128, 6, 32, 384, 230400),
-    (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 256, 128, False, 256, 4, 32), False, 128, 256, 256, 128, 4, 32, 384, 230400),
+    (
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 8, 32), False, 64, 64, 64, 128, 8, 8, 32, 256, 148480),
+    (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 128, False, 128, 8, 32), False, 64, 128, 128, 128, 8, 8, 32, 256, 214016),
+    (
+        _GEMM_AUTO_WGMMA_KERNEL.ending(128, 128, 128, False, 128, 6, 32), False, 128, 128, 128, 128, 6, 6, 32, 384,
+        230400,
+    ),
+    (
+        _GEMM_AUTO_WGMMA_KERNEL.ending(128, 256, 128, False, 256, 4, 32), False, 128, 256, 256, 128, 4, 4, 32, 384,
+        230400,
+    ),
 )
 _ARRANGEMENTS = rt.Table(
     ("cluster_height", "cluster_width", "cluster_k", "split", "fill", "step"), (1, 1, 1, 1, 1048576, 256),
@@ -314,13 +323,16 @@ _ARRANGEMENTS = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band"), (True, 0))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "box_columns", "threads", "shared"),
     (
-        _GEMM_AUTO_PINGPONG_KERNEL.ending(128, 128, 128, False, 128, 6, 32), False, 128, 128, 128, 128, 6, 32, 384,
+        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
+        "shared",
+    ),
+    (
+        _GEMM_AUTO_PINGPONG_KERNEL.ending(128, 128, 128, False, 128, 6, 32), False, 128, 128, 128, 128, 6, 6, 32, 384,
         230400,
     ),
     (
-        _GEMM_AUTO_PINGPONG_KERNEL.ending(128, 192, 128, False, 192, 5, 16), False, 128, 192, 192, 128, 5, 16, 384,
+        _GEMM_AUTO_PINGPONG_KERNEL.ending(128, 192, 128, False, 192, 5, 16), False, 128, 192, 192, 128, 5, 5, 16, 384,
         222208,
     ),
 )

@@ -158,12 +158,13 @@ def _step(
     aligned = p.let("aligned", costs[0] * costs[1] <= 1)
     drifted = 1 + (fit.full_waves + 1) * (k * target.itemsize / _fitted("DRIFT"))
     served = p.let("served", 1 + (fit.blocks * fit.parts < 2) * (aligned * _fitted("COALESCING")) / drifted)
+    stages = p.let("stages", select(right_k_major, column("stages"), column("padded_stages")))
     limits = {
         "multiplying": tall * width * (mmas * _fitted("MULTIPLYING")) * (1 + _fitted("CLOCK_DROP") * tile.busy),
         "reading": tall * (64 + width) * (mmas * _fitted("SHARED_READ") / 64),
         "loading": rows * _fitted("RECEIVING") + requests * _fitted("REQUESTING"),
         "serving": requests * _fitted("L2_READ") * tile.busy / served,
-        "waiting": _fitted("LATENCY") / ((column("stages") - 1) * depth),
+        "waiting": _fitted("LATENCY") / ((stages - 1) * depth),
     }
     slowest = p.let("slowest", soft_maximum(*(p.let(name, each) for name, each in limits.items())))
     lockstep = (fit.blocks - 1) * (fit.full_waves > 0) * _fitted("LOCKSTEP")

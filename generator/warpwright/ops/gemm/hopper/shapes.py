@@ -106,6 +106,11 @@ class Budget(NamedTuple):
         padded = max(shape.stages * self.stage(shape, layout) for layout in self.layouts(shape))
         return max(self.needed(shape, joins), min(SHARED_LIMIT, self.others(shape) + padded))
 
+    def padded_stages(self, shape: Shape) -> int:
+        """How many stages fit if the operand that lies along the tile's width is MN-major."""
+        padded = self.stage(shape, "col_col" if shape.swap else "row_row")
+        return max(2, min(shape.stages, (SHARED_LIMIT - self.others(shape)) // padded))
+
     def layouts(self, shape: Shape) -> list[str]:
         """Those that are read in place. Side by side, the MN-major tiles of b and b2 must each be whole lines wide."""
         a_by_columns, b_by_rows = (
