@@ -61,7 +61,7 @@ def _plan_down(
     # The usual types have a kernel of their own, since one that takes either needs more registers.
     usual = weight.present and weight.dtype == run.dtype
     if usual:
-        if aligned and rows * packs > 0 and packs <= threads * 4:
+        if aligned and rows * packs > 0 and (packs <= threads * 4 and weight.stride[1] == 0):
             # Use enough threads to own the row, and enough lanes to move 64 neighbouring bytes together.
             wanted = max(rt.ceil_div(packs, 4), min(packs, 4))
             lanes = rt.round_up(wanted, 32) if wanted > 32 else _power_of_two(run, wanted, 32)
@@ -71,6 +71,12 @@ def _plan_down(
             height = min(threads // lanes, rt.round_up(rt.ceil_div(rows, most), rt.ceil_div(32, lanes)))
             blocks = min(rt.ceil_div(rows, height), most)
             partials = run.scratch("f32", blocks * n * 2)
+            shared = lanes * height // 32 * 8192
+
+            # The inputs of shape [n] stay in shared memory, if the rings leave room for them.
+            kept = rt.round_up(lanes * 4, 8) * (16 // x.itemsize) * weight.itemsize
+            keeps = 1 if shared + kept + 1024 + 1280 <= run.device.shared_per_block else 0
+            shared = shared + kept * keeps
             run.launch(
                 _ALIGNED_ROWS_AUTO_DOWN_KERNEL(run.dtype),
                 rt.aggregate(
@@ -83,8 +89,8 @@ def _plan_down(
                     rt.tensor(d_weight),
                     rt.tensor(d_bias),
                 ),
-                rt.pointer(partials), rt.int32(rows), rt.int32(n), grid=blocks, block=(lanes, height),
-                shared=lanes * height // 32 * 8192, overlap=True,
+                rt.pointer(partials), rt.int32(rows), rt.int32(n), rt.int32(keeps), grid=blocks, block=(lanes, height),
+                shared=shared, overlap=True,
             )
             run.launch(
                 _JOIN_AUTO_DOWN_KERNEL(run.dtype),
@@ -145,7 +151,7 @@ def _plan_down(
                 grid=rt.ceil_div(slots, 32), block=(32, 32), overlap=True,
             )
     else:
-        if aligned and rows * packs > 0 and packs <= threads * 4:
+        if aligned and rows * packs > 0 and (packs <= threads * 4 and weight.stride[1] == 0):
             # Use enough threads to own the row, and enough lanes to move 64 neighbouring bytes together.
             wanted = max(rt.ceil_div(packs, 4), min(packs, 4))
             lanes = rt.round_up(wanted, 32) if wanted > 32 else _power_of_two(run, wanted, 32)
@@ -155,6 +161,12 @@ def _plan_down(
             height = min(threads // lanes, rt.round_up(rt.ceil_div(rows, most), rt.ceil_div(32, lanes)))
             blocks = min(rt.ceil_div(rows, height), most)
             partials = run.scratch("f32", blocks * n * 2)
+            shared = lanes * height // 32 * 8192
+
+            # The inputs of shape [n] stay in shared memory, if the rings leave room for them.
+            kept = rt.round_up(lanes * 4, 8) * (16 // x.itemsize) * weight.itemsize
+            keeps = 1 if shared + kept + 1024 + 1280 <= run.device.shared_per_block else 0
+            shared = shared + kept * keeps
             run.launch(
                 _ALIGNED_ROWS_AUTO_DOWN_EITHER_KERNEL(run.dtype),
                 rt.aggregate(
@@ -167,8 +179,8 @@ def _plan_down(
                     rt.tensor(d_weight),
                     rt.tensor(d_bias),
                 ),
-                rt.pointer(partials), rt.int32(rows), rt.int32(n), grid=blocks, block=(lanes, height),
-                shared=lanes * height // 32 * 8192, overlap=True,
+                rt.pointer(partials), rt.int32(rows), rt.int32(n), rt.int32(keeps), grid=blocks, block=(lanes, height),
+                shared=shared, overlap=True,
             )
             run.launch(
                 _JOIN_AUTO_DOWN_EITHER_KERNEL(run.dtype),

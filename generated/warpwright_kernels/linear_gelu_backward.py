@@ -53,7 +53,7 @@ def _plan_down(
     aligned = aligned and _has_aligned_rows(run, d_out)
     aligned = aligned and _has_aligned_rows(run, bias)
     aligned = aligned and _has_aligned_rows(run, d_acc)
-    if aligned and rows * packs > 0:
+    if aligned and rows * packs > 0 and bias.stride[1] == 0:
         parts = rt.ceil_div(packs, threads * 4)
 
         # Use enough threads to own the row, and enough lanes to move 64 neighbouring bytes together.
@@ -65,6 +65,12 @@ def _plan_down(
         height = min(threads // lanes, rt.round_up(rt.ceil_div(rows, most), rt.ceil_div(32, lanes)))
         blocks = min(rt.ceil_div(rows, height), most)
         partials = run.scratch("f32", blocks * n)
+        shared = lanes * height // 32 * 8192
+
+        # The inputs of shape [n] stay in shared memory, if the rings leave room for them.
+        kept = rt.round_up(lanes * 4, 8) * (16 // x.itemsize) * bias.itemsize
+        keeps = 1 if shared + kept + 1024 <= run.device.shared_per_block else 0
+        shared = shared + kept * keeps
         run.launch(
             _ALIGNED_ROWS_AUTO_DOWN_KERNEL(run.dtype),
             rt.aggregate(
@@ -75,8 +81,8 @@ def _plan_down(
                 rt.tensor(d_acc),
                 rt.tensor(d_bias),
             ),
-            rt.pointer(partials), rt.int32(rows), rt.int32(n), grid=(blocks, parts), block=(lanes, height),
-            shared=lanes * height // 32 * 8192, overlap=True,
+            rt.pointer(partials), rt.int32(rows), rt.int32(n), rt.int32(keeps), grid=(blocks, parts),
+            block=(lanes, height), shared=shared, overlap=True,
         )
         run.launch(
             _JOIN_AUTO_DOWN_KERNEL(run.dtype),

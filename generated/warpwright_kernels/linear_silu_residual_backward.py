@@ -45,7 +45,7 @@ def _plan_down(run: rt.Run, x: rt.View, bias: rt.View, d_out: rt.View, d_acc: rt
     aligned = aligned and _has_aligned_rows(run, d_out)
     aligned = aligned and _has_aligned_rows(run, bias)
     aligned = aligned and _has_aligned_rows(run, d_acc)
-    if aligned and rows * packs > 0:
+    if aligned and rows * packs > 0 and bias.stride[1] == 0:
         parts = rt.ceil_div(packs, threads * 4)
 
         # Use enough threads to own the row, and enough lanes to move 64 neighbouring bytes together.
@@ -57,11 +57,17 @@ def _plan_down(run: rt.Run, x: rt.View, bias: rt.View, d_out: rt.View, d_acc: rt
         height = min(threads // lanes, rt.round_up(rt.ceil_div(rows, most), rt.ceil_div(32, lanes)))
         blocks = min(rt.ceil_div(rows, height), most)
         partials = run.scratch("f32", blocks * n)
+        shared = lanes * height // 32 * 8192
+
+        # The inputs of shape [n] stay in shared memory, if the rings leave room for them.
+        kept = rt.round_up(lanes * 4, 8) * (16 // x.itemsize) * bias.itemsize
+        keeps = 1 if shared + kept + 1024 <= run.device.shared_per_block else 0
+        shared = shared + kept * keeps
         run.launch(
             _ALIGNED_ROWS_AUTO_DOWN_KERNEL(run.dtype),
             rt.aggregate(rt.tensor(x), rt.tensor(bias), rt.tensor(d_out), rt.tensor(d_acc), rt.tensor(d_bias)),
-            rt.pointer(partials), rt.int32(rows), rt.int32(n), grid=(blocks, parts), block=(lanes, height),
-            shared=lanes * height // 32 * 8192, overlap=True,
+            rt.pointer(partials), rt.int32(rows), rt.int32(n), rt.int32(keeps), grid=(blocks, parts),
+            block=(lanes, height), shared=shared, overlap=True,
         )
         run.launch(
             _JOIN_AUTO_DOWN_KERNEL(run.dtype),

@@ -60,7 +60,7 @@ def _plan_down(
     # The usual types have a kernel of their own, since one that takes either needs more registers.
     usual = weight.present and weight.dtype == run.dtype
     if usual:
-        if aligned and rows * packs > 0 and packs <= threads * 4:
+        if aligned and rows * packs > 0 and (packs <= threads * 4 and weight.stride[1] == 0):
             # Use enough threads to own the row, and enough lanes to move 64 neighbouring bytes together.
             wanted = max(rt.ceil_div(packs, 4), min(packs, 4))
             lanes = rt.round_up(wanted, 32) if wanted > 32 else _power_of_two(run, wanted, 32)
@@ -70,6 +70,12 @@ def _plan_down(
             height = min(threads // lanes, rt.round_up(rt.ceil_div(rows, most), rt.ceil_div(32, lanes)))
             blocks = min(rt.ceil_div(rows, height), most)
             partials = run.scratch("f32", blocks * n)
+            shared = lanes * height // 32 * 8192
+
+            # The inputs of shape [n] stay in shared memory, if the rings leave room for them.
+            kept = rt.round_up(lanes * 4, 8) * (16 // x.itemsize) * weight.itemsize
+            keeps = 1 if shared + kept + 1024 + 512 <= run.device.shared_per_block else 0
+            shared = shared + kept * keeps
             run.launch(
                 _ALIGNED_ROWS_AUTO_DOWN_KERNEL(run.dtype),
                 rt.aggregate(
@@ -81,8 +87,8 @@ def _plan_down(
                     rt.tensor(d_x),
                     rt.tensor(d_weight),
                 ),
-                rt.pointer(partials), rt.int32(rows), rt.int32(n), grid=blocks, block=(lanes, height),
-                shared=lanes * height // 32 * 8192, overlap=True,
+                rt.pointer(partials), rt.int32(rows), rt.int32(n), rt.int32(keeps), grid=blocks, block=(lanes, height),
+                shared=shared, overlap=True,
             )
             run.launch(
                 _JOIN_AUTO_DOWN_KERNEL(run.dtype),
@@ -140,7 +146,7 @@ def _plan_down(
                 grid=rt.ceil_div(slots, 32), block=(32, 32), overlap=True,
             )
     else:
-        if aligned and rows * packs > 0 and packs <= threads * 4:
+        if aligned and rows * packs > 0 and (packs <= threads * 4 and weight.stride[1] == 0):
             # Use enough threads to own the row, and enough lanes to move 64 neighbouring bytes together.
             wanted = max(rt.ceil_div(packs, 4), min(packs, 4))
             lanes = rt.round_up(wanted, 32) if wanted > 32 else _power_of_two(run, wanted, 32)
@@ -150,6 +156,12 @@ def _plan_down(
             height = min(threads // lanes, rt.round_up(rt.ceil_div(rows, most), rt.ceil_div(32, lanes)))
             blocks = min(rt.ceil_div(rows, height), most)
             partials = run.scratch("f32", blocks * n)
+            shared = lanes * height // 32 * 8192
+
+            # The inputs of shape [n] stay in shared memory, if the rings leave room for them.
+            kept = rt.round_up(lanes * 4, 8) * (16 // x.itemsize) * weight.itemsize
+            keeps = 1 if shared + kept + 1024 + 512 <= run.device.shared_per_block else 0
+            shared = shared + kept * keeps
             run.launch(
                 _ALIGNED_ROWS_AUTO_DOWN_EITHER_KERNEL(run.dtype),
                 rt.aggregate(
@@ -161,8 +173,8 @@ def _plan_down(
                     rt.tensor(d_x),
                     rt.tensor(d_weight),
                 ),
-                rt.pointer(partials), rt.int32(rows), rt.int32(n), grid=blocks, block=(lanes, height),
-                shared=lanes * height // 32 * 8192, overlap=True,
+                rt.pointer(partials), rt.int32(rows), rt.int32(n), rt.int32(keeps), grid=blocks, block=(lanes, height),
+                shared=shared, overlap=True,
             )
             run.launch(
                 _JOIN_AUTO_DOWN_EITHER_KERNEL(run.dtype),

@@ -70,6 +70,31 @@ def test_aligned_rows_keep_their_totals_in_registers(project, backend, shape, st
             np.testing.assert_array_equal(got, want)
 
 
+@pytest.mark.parametrize("shape", [(300, 40), (9, 4104), (5, 16384), (3, 20008)], ids=str)
+@pytest.mark.parametrize("term", ["x", "x - max(x - min(x))"])
+def test_aligned_rows_read_every_kind_of_weight(project, backend, shape, term):
+    """The widest weights find no room in shared memory beside the longest rows, and one for each row cannot be kept."""
+    made = project(f"""
+        name: f
+        op: rows
+        dtype: f16
+        inputs:
+          w: {{shape: [n], dtype: [same, f32], optional: true, default: 1}}
+          keep: {{shape: [n], dtype: bool}}
+          shift: {{shape: [n], dtype: f32, optional: true}}
+        formula: |
+          y = ({term}) * w + shift if keep else 0
+          total = sum(y, axis=0)
+        outputs: {{y: {{}}, total: {{dtype: f32}}}}
+    """)
+    f, (x, w) = generated(made).f, np.random.default_rng(0).integers(-9, 10, (2, *shape)).astype(np.float16)
+    wide = w[1].astype(np.float32)
+    for given in ({}, {"w": w[0]}, {"w": wide, "shift": wide}, {"w": w}):
+        given["keep"] = w[2] > -5
+        for got, want in zip(call(f, backend, x, **given), f(x, **given), strict=True):
+            np.testing.assert_array_equal(got, want)
+
+
 def test_calls_that_cannot_be_summed_are_refused(made):
     x = np.zeros((2, 3, 4, 8), np.float16)
     with pytest.raises(ValueError, match="total needs all the rows in one launch"):

@@ -215,17 +215,17 @@ struct Slice {
 
 // Starts copying the pack at `col` into place i.
 template <typename T, int WIDTH>
-__device__ __forceinline__ void fetch(const Slice<T, WIDTH>& slice, int i, const Row<T, WIDTH>& row, int col) {
-  start_copy(slice.x[i], row.lines.x, col);
-  if (row.lines.d_y.start) start_copy(slice.d_y[i], row.lines.d_y, col);
-  if (!row.lines.d_y.start) slice.d_y[i] = {};
-  if (row.lines.d_h.start) start_copy(slice.d_h[i], row.lines.d_h, col);
-  if (!row.lines.d_h.start) slice.d_h[i] = {};
+__device__ __forceinline__ void fetch(Slice<T, WIDTH>& copies, int i, const Row<T, WIDTH>& row, int col) {
+  start_copy(copies.x[i], row.lines.x, col);
+  if (row.lines.d_y.start) start_copy(copies.d_y[i], row.lines.d_y, col);
+  if (!row.lines.d_y.start) copies.d_y[i] = {};
+  if (row.lines.d_h.start) start_copy(copies.d_h[i], row.lines.d_h, col);
+  if (!row.lines.d_h.start) copies.d_h[i] = {};
 }
 
 template <typename T, int WIDTH>
-__device__ __forceinline__ Piece<T, WIDTH> fetched(const Slice<T, WIDTH>& slice, int i) {
-  return {slice.x[i], slice.d_y[i], slice.d_h[i]};
+__device__ __forceinline__ Piece<T, WIDTH> fetched(const Slice<T, WIDTH>& copies, int i) {
+  return {copies.x[i], copies.d_y[i], copies.d_h[i]};
 }
 
 template <typename T>
@@ -242,7 +242,7 @@ __global__ void __launch_bounds__(THREADS) rows(Arrays<T> arrays, int m, int n, 
   Row<T, WIDTH> row(arrays, blockIdx.x / blocks, m, n);
 
   // Copy this block's slice. Each thread reads back only what it copied itself.
-  const auto cached = Slice<T, WIDTH>::of(packs_per_block);
+  auto cached = Slice<T, WIDTH>::of(packs_per_block);
   const int first_pack = rank * packs_per_block, packs = min(packs_per_block, row.span.packs - first_pack);
   for (int i = threadIdx.x; i < packs; i += THREADS) fetch(cached, i, row, row.span.pack_column(first_pack + i));
   ptx::cp_async_commit();

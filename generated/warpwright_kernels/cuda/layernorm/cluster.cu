@@ -84,10 +84,6 @@ struct Row {
     return {lines.x.template load<N>(first)};
   }
 
-  __device__ __forceinline__ void fetch(Piece<T, WIDTH>& piece, int first) const {
-    start_copy(piece.x, lines.x, first);
-  }
-
   template <int N>
   __device__ __forceinline__ void add(Pass1<T>& pass, const Piece<T, N>& piece, int first) const {
     float mean_x_terms[N];
@@ -122,6 +118,30 @@ struct Row {
   }
 };
 
+// A block's slice in shared memory. Each array has a part of its own, because cp.async is much slower when
+// neighbouring lanes do not write neighbouring addresses.
+template <typename T, int WIDTH>
+struct Slice {
+  Loaded<T, WIDTH>* x;
+
+  static __device__ __forceinline__ Slice of(int packs) {
+    Slice slice;
+    slice.x = reinterpret_cast<Loaded<T, WIDTH>*>(&ptx::dynamic_shared<Piece<T, WIDTH>>());
+    return slice;
+  }
+};
+
+// Starts copying the pack at `col` into place i.
+template <typename T, int WIDTH>
+__device__ __forceinline__ void fetch(Slice<T, WIDTH>& copies, int i, const Row<T, WIDTH>& row, int col) {
+  start_copy(copies.x[i], row.lines.x, col);
+}
+
+template <typename T, int WIDTH>
+__device__ __forceinline__ Piece<T, WIDTH> fetched(const Slice<T, WIDTH>& copies, int i) {
+  return {copies.x[i]};
+}
+
 template <typename T>
 __global__ void __launch_bounds__(THREADS) rows(Arrays<T> arrays, int m, int n, int packs_per_block) {
   constexpr int WIDTH = PACK_SIZE<T>;
@@ -134,9 +154,9 @@ __global__ void __launch_bounds__(THREADS) rows(Arrays<T> arrays, int m, int n, 
   Row<T, WIDTH> row(arrays, blockIdx.x / blocks, m, n);
 
   // Copy this block's slice. Each thread reads back only what it copied itself.
-  Piece<T, WIDTH>* cached = &ptx::dynamic_shared<Piece<T, WIDTH>>();
+  auto cached = Slice<T, WIDTH>::of(packs_per_block);
   const int first_pack = rank * packs_per_block, packs = min(packs_per_block, row.span.packs - first_pack);
-  for (int i = threadIdx.x; i < packs; i += THREADS) row.fetch(cached[i], row.span.pack_column(first_pack + i));
+  for (int i = threadIdx.x; i < packs; i += THREADS) fetch(cached, i, row, row.span.pack_column(first_pack + i));
   ptx::cp_async_commit();
   ptx::cluster_meet();  // every block's mbarrier exists before any block sends to it
   ptx::cp_async_wait<0>();
@@ -144,7 +164,7 @@ __global__ void __launch_bounds__(THREADS) rows(Arrays<T> arrays, int m, int n, 
   // Pass 1: mean_x, var_x.
   auto pass1 = Pass1<T>::empty();
   for (int i = threadIdx.x; i < packs; i += THREADS) {
-    row.add(pass1, cached[i], row.span.pack_column(first_pack + i));
+    row.add(pass1, fetched(cached, i), row.span.pack_column(first_pack + i));
   }
   for (int i = thread_id; i < row.span.loose; i += blocks * THREADS) {
     const int col = row.span.loose_column(i);
@@ -154,7 +174,7 @@ __global__ void __launch_bounds__(THREADS) rows(Arrays<T> arrays, int m, int n, 
 
   // Write the results.
   for (int i = threadIdx.x; i < packs; i += THREADS) {
-    row.store(cached[i], row.span.pack_column(first_pack + i));
+    row.store(fetched(cached, i), row.span.pack_column(first_pack + i));
   }
   for (int i = thread_id; i < row.span.loose; i += blocks * THREADS) {
     const int col = row.span.loose_column(i);

@@ -9,6 +9,7 @@
 // `aligned_rows` is for the usual case, in which every row is whole packs on aligned addresses.
 
 #include <warpwright/block.cuh>
+#include <warpwright/kept_columns.cuh>
 #include <warpwright/line_copy.cuh>
 #include <warpwright/ptx/barrier.cuh>
 #include <warpwright/ptx/grid.cuh>
@@ -239,20 +240,20 @@ __device__ __forceinline__ Row<T, PACK_SIZE<T>> row_at(const Arrays<T>& arrays, 
 // One warp's part of a row, in shared memory. A lane reads back only what it copied itself, so this needs no barrier.
 template <typename T, int WIDTH>
 struct Stage {
-  Loaded<T, WIDTH> x[OWNED][WARP_SIZE];
-  Loaded<T, WIDTH> d_out[OWNED][WARP_SIZE];
+  Loaded<T, WIDTH> x[OWNED * WARP_SIZE];
+  Loaded<T, WIDTH> d_out[OWNED * WARP_SIZE];
 };
 
-// Starts copying the pack at `col` into place i of this lane.
+// Starts copying the pack at `col` into place i.
 template <typename T, int WIDTH>
-__device__ __forceinline__ void fetch(Stage<T, WIDTH>& stage, int i, int lane_id, const Row<T, WIDTH>& row, int col) {
-  start_copy(stage.x[i][lane_id], row.lines.x, col);
-  start_copy(stage.d_out[i][lane_id], row.lines.d_out, col);
+__device__ __forceinline__ void fetch(Stage<T, WIDTH>& copies, int i, const Row<T, WIDTH>& row, int col) {
+  start_copy(copies.x[i], row.lines.x, col);
+  start_copy(copies.d_out[i], row.lines.d_out, col);
 }
 
 template <typename T, int WIDTH>
-__device__ __forceinline__ Piece<T, WIDTH> fetched(const Stage<T, WIDTH>& stage, int i, int lane_id) {
-  return {stage.x[i][lane_id], stage.d_out[i][lane_id]};
+__device__ __forceinline__ Piece<T, WIDTH> fetched(const Stage<T, WIDTH>& copies, int i) {
+  return {copies.x[i], copies.d_out[i]};
 }
 
 // The totals of one pack's columns, in the registers of the thread that owns them.
@@ -267,7 +268,8 @@ struct OwnTotals {
 // then, and to keep the memory busy a team copies its next rows while it works on this one.
 // A team is blockDim.x threads: 1, 2, 4 ... 32 lanes, or whole warps.
 template <typename T>
-__global__ void __launch_bounds__(512, 1) aligned_rows(Arrays<T> arrays, Totals<T>* partials, int count, int n) {
+__global__ void __launch_bounds__(512, 1)
+aligned_rows(Arrays<T> arrays, Totals<T>* partials, int count, int n, int keeps) {
   constexpr int STAGES = 2;  // rows that a team has in shared memory, or on the way there
   constexpr int WIDTH = PACK_SIZE<T>;
   const int threads = blockDim.x, teams = blockDim.y, step = gridDim.x * teams;
@@ -289,25 +291,37 @@ __global__ void __launch_bounds__(512, 1) aligned_rows(Arrays<T> arrays, Totals<
 #pragma unroll
     for (int i = 0; i < OWNED; ++i) {
       const int pack = first_pack + i * threads;
-      if (pack < row.span.packs) fetch(ring[turn % STAGES], i, lane_id, row, row.span.pack_column(pack));
+      if (pack >= row.span.packs) continue;
+      fetch(ring[turn % STAGES], i * WARP_SIZE + lane_id, row, row.span.pack_column(pack));
     }
     ptx::cp_async_commit();
   };
   for (int turn = 0; turn < STAGES - 1; ++turn) start_fetching(turn);
 
+  // If the plan has found room for them, the inputs of shape [n] follow the rings.
+  auto lines = row_at<T, true>(arrays, 0, count, n).lines;
+  if (keeps) {
+    auto* const end = &ptx::dynamic_shared<Stage<T, WIDTH>>() + threads * teams / WARP_SIZE * STAGES;
+    const int first = first_pack - threadIdx.x;
+    KeptColumns<WIDTH> kept{reinterpret_cast<char*>(end), first, min(OWNED * threads, n / WIDTH - first)};
+    kept.keep(lines.weight);
+    __syncthreads();  // the copies are whole before any thread reads them
+  }
+
   for (int turn = 0; turn * step + blockIdx.x * teams < count; ++turn) {
-    // Refill the stage that the previous turn has finished with, and wait for this turn's.
-    start_fetching(turn + STAGES - 1);
+    // Wait for this turn's stage.
     auto row = row_of(turn);
+    row.lines.weight.start = as_aligned(lines.weight.start);
     const auto& stage = ring[turn % STAGES];
-    ptx::cp_async_wait<STAGES - 1>();
+    ptx::cp_async_wait<STAGES - 2>();
 
     // Pass 1: mean_x, sum_factor_1.
     auto pass1 = Pass1<T>::empty();
 #pragma unroll
     for (int i = 0; i < OWNED; ++i) {
       const int pack = first_pack + i * threads;
-      if (pack < row.span.packs) row.add(pass1, fetched(stage, i, lane_id), row.span.pack_column(pack));
+      if (pack >= row.span.packs) continue;
+      row.add(pass1, fetched(stage, i * WARP_SIZE + lane_id), row.span.pack_column(pack));
     }
     row.finish(team_reduce(pass1, turn));
 
@@ -316,15 +330,20 @@ __global__ void __launch_bounds__(512, 1) aligned_rows(Arrays<T> arrays, Totals<
 #pragma unroll
     for (int i = 0; i < OWNED; ++i) {
       const int pack = first_pack + i * threads;
-      if (pack < row.span.packs) row.add(pass2, fetched(stage, i, lane_id), row.span.pack_column(pack));
+      if (pack >= row.span.packs) continue;
+      row.add(pass2, fetched(stage, i * WARP_SIZE + lane_id), row.span.pack_column(pack));
     }
+    // Refill the previous turn's stage only now. With more bytes on their way, some SMs would get more than their share
+    // of the bandwidth and finish early, and the others cannot keep the memory busy alone.
+    start_fetching(turn + STAGES - 1);
     row.finish(team_reduce(pass2, turn));
 
     // Write the results.
 #pragma unroll
     for (int i = 0; i < OWNED; ++i) {
       const int pack = first_pack + i * threads;
-      if (pack < row.span.packs) row.store(totals[i], fetched(stage, i, lane_id), row.span.pack_column(pack));
+      if (pack >= row.span.packs) continue;
+      row.store(totals[i], fetched(stage, i * WARP_SIZE + lane_id), row.span.pack_column(pack));
     }
   }
 

@@ -1,5 +1,7 @@
 """For a formula that also reduces down the rows."""
 
+import functools
+import operator
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Self
 
@@ -8,7 +10,7 @@ from pydantic import Field
 from warpwright.model.architecture import KB
 from warpwright.model.fields import Count
 from warpwright.model.function import Resources, Target
-from warpwright.model.plan import Like, Value, argument, ceil_div, int32s, maximum, minimum, round_up, select
+from warpwright.model.plan import Like, Value, argument, ceil_div, int32s, lift, maximum, minimum, round_up, select
 from warpwright.model.planner import Planner
 from warpwright.ops.rendering import sibling_kernel
 from warpwright.ops.rows.aligned import is_aligned
@@ -26,6 +28,8 @@ _LEAST_ROWS = 4  # that a team takes, so that its totals are small beside its in
 _FREE_REGISTERS = 88  # of the 128 that a thread has in a block of 512, for its totals and the pack in hand
 _REGISTERS_PER_ARRAY = 8
 _USUAL_OWNED = 4
+_KEPT_GRAIN = 8  # as in kept_columns.cuh
+_WIDEST_FIELD = 8  # bytes
 
 
 class Down(RowAlgorithm):
@@ -88,7 +92,9 @@ class Down(RowAlgorithm):
         ring = p.let("ring", by_dtype(p, {dtype: self._bytes_per_warp(target, dtype) for dtype in target.dtypes}))
         room = p.device("shared_per_block") - _ROOM_FOR_ACCUMULATORS
         threads = p.let("threads", minimum(self.owning_threads, room // ring * WARP))
-        fits = packs <= threads * self.owned if scheduled.passes else True
+        fits = packs <= threads * self.owned if scheduled.passes else lift(True)
+        for each in scheduled.columns:  # every row must have the same values of these
+            fits &= p[each.name].stride(1).equals(0)
         with p.when(is_aligned(p, scheduled, sizes.n) & (sizes.rows * packs > 0) & fits):
             self._own(p, target, sizes, packs, threads, ring)
         with p.otherwise():
@@ -107,18 +113,30 @@ class Down(RowAlgorithm):
         height = p.let("height", minimum(threads // lanes, round_up(ceil_div(sizes.rows, most), ceil_div(WARP, lanes))))
         blocks = p.let("blocks", minimum(ceil_div(sizes.rows, height), most))
         partials, kernel = self._partials(p, target, blocks * sizes.n), self.kernel(target)
+        shared = p.variable("shared", lanes * height // WARP * ring)
+        flags = [self._keep_columns(p, scheduled, lanes, shared)] if scheduled.columns else []
         p.launch(
             sibling_kernel(kernel, "aligned_rows", list(kernel.instances)),
             [p.run.dtype],
             scheduled.arrays(p),
             partials,
-            *int32s(sizes.rows, sizes.n),
+            *int32s(sizes.rows, sizes.n, *flags),
             grid=blocks if scheduled.passes else (blocks, parts),
             block=(lanes, height),
-            shared=lanes * height // WARP * ring,
+            shared=shared,
             overlap=True,
         )
         self._join(p, target, sizes, partials, sizes.n, blocks)
+
+    def _keep_columns(self, p: Planner, scheduled: Scheduled, lanes: Value, shared: Value) -> Value:
+        """Adds the room that kept_columns.cuh needs to `shared`. Gives 1 if there is that much, and otherwise 0."""
+        p.note("The inputs of shape [n] stay in shared memory, if the rings leave room for them.")
+        sizes = functools.reduce(operator.add, (p[each.name].itemsize for each in scheduled.columns))
+        kept = p.let("kept", round_up(lanes * (self.owned or 0), _KEPT_GRAIN) * (PACK_BYTES // p["x"].itemsize) * sizes)
+        accumulators = 2 * self.most_warps * scheduled.fields * _WIDEST_FIELD
+        keeps = p.let("keeps", select(shared + kept + KB + accumulators <= p.device("shared_per_block"), 1, 0))
+        p.assign(shared, shared + kept * keeps)
+        return keeps
 
     def _stream(self, p: Planner, target: Target, sizes: Problem, packs: Value, slots: Value) -> None:
         scheduled = self.scheduled(target)
