@@ -7,7 +7,7 @@
 // That also suits few rows, since they then lie along wgmma's width.
 //
 // An unpacked weight is a small whole number, which 16 bits hold exactly. Its scale is applied to the product of a
-// whole part of K, in FP32. While one warpgroup unpacks or scales, the other's MMAs keep the tensor cores busy.
+// whole part of K, in FP32. A warpgroup unpacks while its own MMAs run, and scales while the other one's do.
 
 #include <warpwright/hopper/epilogue.cuh>
 #include <warpwright/hopper/partial.cuh>
@@ -173,10 +173,49 @@ struct Product {
     ptx::cp_async_wait<0>();  // a thread must outlive its copies
   }
 
-  // Left to themselves, two warpgroups would unpack at the same time, and then wait for the tensor cores together.
-  // That matters once the MMAs take about as long as the unpacking.
-  static constexpr bool STAGGERED = CONSUMERS == 2 && TILE_M >= 64;
-  static constexpr int STAGGER_BARRIER = 2;
+  // A lane's packed weights in one stage: those of `column`, and of the one 8 further on. A word has two slices.
+  struct Words {
+    const Stage* stage;
+    uint32 values[4][2];
+
+    // Waits until the producers have filled the stage.
+    static __device__ __forceinline__ Words of(Shared& shared, Position position, int column) {
+      shared.ring.wait_full(position);
+      const Stage& stage = shared.stages[position.stage];
+      const uint4 upper = stage.b.words(column), lower = stage.b.words(column + 8);
+      return {&stage, {{upper.x, lower.x}, {upper.y, lower.y}, {upper.z, lower.z}, {upper.w, lower.w}}};
+    }
+  };
+
+  // A part of K is multiplied in two halves, so that the weights of one can be unpacked while the other's MMAs run.
+  static constexpr int HALF = PART / 32;  // slices
+  using Weights = ptx::RegisterOperand<T>[HALF];
+
+  // Unpacks the half that begins at slice `first` of the stage.
+  template <bool OFFSETS>
+  static __device__ __forceinline__ void unpack(Weights& weights, const Words& words, int first, int column) {
+    const RowFactors offsets = OFFSETS ? RowFactors(words.stage->b_offset, first * 16 / PART, column) : RowFactors();
+    const uint32 zero_points[2] = {twice<T>(offsets.values[0]), twice<T>(offsets.values[1])};
+#pragma unroll
+    for (int i = 0; i < 4 * HALF; ++i) {
+      const int slice = first + i / 4;
+      uint32& two = weights[i / 4].pairs[i % 4];
+      two = unpack_nibbles<T>(words.values[slice / 2][i % 2], slice % 2 * 2 + i % 4 / 2);
+      if constexpr (OFFSETS) two = subtract_twos<T>(two, zero_points[i % 2]);
+    }
+    ptx::pin_operands(weights);
+  }
+
+  // Starts the MMAs of that half, as one group. The first half of a part overwrites the product.
+  static __device__ __forceinline__ void multiply_half(Accumulator<1, TILE_M>& product, const Weights& weights,
+                                                       const Stage& stage, int first) {
+    ptx::wgmma_fence();
+#pragma unroll
+    for (int i = 0; i < HALF; ++i) {
+      multiply(product.values[0], weights[i], stage.a, first + i, (first + i) % (2 * HALF) > 0);
+    }
+    ptx::wgmma_commit();
+  }
 
   // A consumer's main loop: multiplies its part of one tile through `steps` stages.
   // A call without zero points takes a copy of the loop that subtracts none.
@@ -186,43 +225,34 @@ struct Product {
     if constexpr (OFFSETS) {
       if (!has_offsets) return accumulate<false>(sums, shared, position, steps, warp, partners, false);
     }
-    const int column = Sums::top(warp) + warp % 4 * 16 + fragment_row(0);  // this lane also has the one 8 further on
-    for (int step = 0; step < steps; ++step, position.advance()) {
-      // Wait until the producers have filled this stage, and take this lane's weights.
-      shared.ring.wait_full(position);
-      const Stage& stage = shared.stages[position.stage];
-      const uint4 upper = stage.b.words(column), lower = stage.b.words(column + 8);
-      const uint32 words[4][2] = {{upper.x, lower.x}, {upper.y, lower.y}, {upper.z, lower.z}, {upper.w, lower.w}};
+    const int column = Sums::top(warp) + warp % 4 * 16 + fragment_row(0);
+    Words words = Words::of(shared, position, column);
+    Weights early, late;
+    unpack<OFFSETS>(early, words, 0, column);
+    for (int step = 0; step < steps; ++step) {
+      const int current = position.stage;
+      const Stage& stage = shared.stages[current];
+      position.advance();
 
 #pragma unroll
       for (int part = 0; part < PARTS; ++part) {
-        const RowFactors scales(stage.b_scale, part, column);
-        const RowFactors offsets = OFFSETS ? RowFactors(stage.b_offset, part, column) : RowFactors();
-        const uint32 zero_points[2] = {twice<T>(offsets.values[0]), twice<T>(offsets.values[1])};
-
-        // Unpack this part's words. Each has two slices.
-        ptx::RegisterOperand<T> weights[PART / 16];
-#pragma unroll
-        for (int i = 0; i < PART / 4; ++i) {
-          uint32& two = weights[i / 4].pairs[i % 4];
-          two = unpack_nibbles<T>(words[part * PART / 32 + i / 8][i % 2], i % 8 / 2);
-          if constexpr (OFFSETS) two = subtract_twos<T>(two, zero_points[i % 2]);
-        }
-        ptx::pin_operands(weights);
-
-        // Multiply them. The second warpgroup goes on once the first has started most of its MMAs.
+        // Multiply this part, and unpack its second half meanwhile.
+        const int first = 2 * HALF * part;
         Accumulator<1, TILE_M> product;
-        if (STAGGERED && warp >= 4) ptx::barrier_sync(STAGGER_BARRIER, 128 * CONSUMERS);
-        ptx::wgmma_fence();
-#pragma unroll
-        for (int i = 0; i < PART / 16; ++i) {
-          if (STAGGERED && warp < 4 && i == PART / 16 * 3 / 4) ptx::barrier_sync(STAGGER_BARRIER, 128 * CONSUMERS);
-          multiply(product.values[0], weights[i], stage.a, part * PART / 16 + i, i > 0);
+        multiply_half(product, early, stage, first);
+        unpack<OFFSETS>(late, words, first + HALF, column);
+        multiply_half(product, late, stage, first + HALF);
+        const RowFactors scales(stage.b_scale, part, column);
+
+        // Unpack the start of the next part, as soon as the first half has given up its registers.
+        if (part < PARTS - 1 || step + 1 < steps) {
+          if (part == PARTS - 1) words = Words::of(shared, position, column);
+          ptx::wgmma_wait<1>();
+          unpack<OFFSETS>(early, words, (first + 2 * HALF) % (TILE_K / 16), column);
         }
-        ptx::wgmma_commit();
         ptx::wgmma_wait<0>();
         product.pin();
-        if (part == PARTS - 1) release_by_warp(shared.ring, position.stage, partners);
+        if (part == PARTS - 1) release_by_warp(shared.ring, current, partners);
 
         // Scale the product, and add it to the sums.
 #pragma unroll

@@ -160,30 +160,39 @@ struct Product {
     ptx::cp_async_wait<0>();  // a thread must outlive its copies
   }
 
-  // A consumer's main loop: multiplies its part of one tile through `steps` stages.
+  // A consumer's main loop: multiplies its part of one tile through `steps` stages. Nothing of its own runs on the
+  // tensor cores between a wait and its next MMAs. So it gets each stage ready while the previous one's MMAs still run.
   static __device__ __forceinline__ void accumulate(Sums& sums, Shared& shared, Position& position, int steps, int warp,
                                                     uint32 partners) {
-    for (int step = 0; step < steps; ++step, position.advance()) {
-      // Wait until the producers have filled this stage.
-      shared.ring.wait_full(position);
-      const Stage& stage = shared.stages[position.stage];
+    const Descriptors first{shared.stages->a.descriptor(Sums::top(warp), 0), shared.stages->b.descriptor(0, 0)};
+    Descriptors tiles = first.moved(position.stage * sizeof(Stage));
+    shared.ring.wait_full(position);
+    for (int step = 0; step < steps; ++step) {
+      const int current = position.stage;
+      const Stage& stage = shared.stages[current];
 
 #pragma unroll
       for (int turn = 0; turn < PARTS * Sums::SLABS; ++turn) {
         // Multiply one part of one slab. Its scales are read while the MMAs run.
         const int part = turn / Sums::SLABS, slab = turn % Sums::SLABS, row = Sums::operand_row(warp, slab);
+        const bool is_last = turn == PARTS * Sums::SLABS - 1;
         Accumulator<1, TILE_N> product;
         ptx::wgmma_fence();
 #pragma unroll
         for (int slice = 0; slice < SLICES / PARTS; ++slice) {
-          multiply_bytes(product.values[0], stage.a, row, stage.b, part * SLICES / PARTS + slice, slice > 0);
+          tiles.multiply<T, __nv_fp8_e4m3>(product.values[0], slab, part * SLICES / PARTS + slice, slice > 0);
         }
         ptx::wgmma_commit();
         const RowFactors of_rows(stage.a_scale, part, row + warp % 4 * 16 + fragment_row(0));
         const ColumnFactors of_columns(stage.b_scale, part);
+        if (is_last) {
+          position.advance();
+          tiles = first.moved(position.stage * sizeof(Stage));
+          if (step + 1 < steps) shared.ring.wait_full(position);
+        }
         ptx::wgmma_wait<0>();
         product.pin();
-        if (turn == PARTS * Sums::SLABS - 1) release_by_warp(shared.ring, position.stage, partners);
+        if (is_last) release_by_warp(shared.ring, current, partners);
 
         // Scale it, and add it to the sums.
 #pragma unroll

@@ -16,6 +16,26 @@ __device__ __forceinline__ void multiply_bytes(Sum (&sums)[COUNT], const hopper:
   ptx::WgmmaOfBytes<A, B, 2 * COUNT>::issue(sums, a.descriptor(row, slice), b.descriptor(0, slice), accumulate);
 }
 
+// Where two K-major tiles lie that are one line deep, for a loop that works this out ahead of its MMAs.
+struct Descriptors {
+  uint64 a, b;
+
+  __device__ __forceinline__ Descriptors moved(uint32 bytes) const { return {moved(a, bytes), moved(b, bytes)}; }
+
+  // As multiply_bytes, for the 64 rows of A that lie `slab` slabs further on.
+  template <typename A, typename B, typename Sum, int COUNT>
+  __device__ __forceinline__ void multiply(Sum (&sums)[COUNT], int slab, int slice, bool accumulate) const {
+    ptx::WgmmaOfBytes<A, B, 2 * COUNT>::issue(sums, moved(a, slab * 64 * 128 + slice * 32), moved(b, slice * 32),
+                                              accumulate);
+  }
+
+ private:
+  // The address is in the low word, and nothing carries out of that.
+  static __device__ __forceinline__ uint64 moved(uint64 descriptor, uint32 bytes) {
+    return descriptor >> 32 << 32 | (uint32(descriptor) + bytes / 16);
+  }
+};
+
 // As hopper::Accumulator, with ints.
 template <int SLABS, int WIDTH>
 struct WholeAccumulator {
