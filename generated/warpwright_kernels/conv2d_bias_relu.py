@@ -55,6 +55,7 @@ _REDUCING_SUM = 0.000218  # what each sum adds to that, if every SM has a part
 _FIRST_STAGE = 4.28e-06  # what each row of the first stage adds to that
 _START = 1.89  # the time of the shortest launch
 _CLUSTER = 0.242  # what a cluster adds to that
+_LOW_BAND = 4  # the tiles in the height of a band that brings blocks with the same loads together
 _BAND_ROWS = 2048  # the height of a band of tiles in which a whole wave is about square
 _UNIT = 2147483647  # what stands for 1 in the reciprocal of a Divisor, in hopper/scheduler.cuh
 _LAUNCH = 2.0  # microseconds that even the shortest kernel takes
@@ -276,7 +277,12 @@ def _plan_im2col(run: rt.Run, x: rt.View, w: rt.View, bias: rt.View, out: rt.Vie
     tile_width = run.taken(width)
     rows = min(tile_width, rt.round_up(out.shape[1], 8)) if swap else run.row.height
     columns = run.row.height if swap else min(tile_width, rt.round_up(filters, 8))
-    band = min(tiles_m, max(1, _BAND_ROWS // (rows * cluster_m)) if run.row.band == 0 else run.row.band)
+
+    # Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.
+    b_stays = 2 * filters * depth * w.itemsize <= run.device.l2_bytes
+    is_low = cluster_m * cluster_n == 1 and (b_stays or tiles_m * tiles_n <= run.device.sm_count)
+    open_band = _LOW_BAND if is_low else max(1, _BAND_ROWS // (rows * cluster_m))
+    band = min(tiles_m, open_band if run.row.band == 0 else run.row.band)
 
     # The cluster tiles that stay whole come first, and then the parts of the others.
     count = out.shape[0] * tiles_m * tiles_n
@@ -460,7 +466,12 @@ def _plan_gather(run: rt.Run, x: rt.View, w: rt.View, bias: rt.View, out: rt.Vie
     tile_width = run.taken(width)
     rows_ = min(tile_width, rt.round_up(out.shape[1], 8)) if swap else run.row.height
     columns = run.row.height if swap else min(tile_width, rt.round_up(filters, 8))
-    band = min(tiles_m, max(1, _BAND_ROWS // (rows_ * cluster_m)) if run.row.band == 0 else run.row.band)
+
+    # Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.
+    b_stays = 2 * filters * taps * rows.itemsize <= run.device.l2_bytes
+    is_low = cluster_m * cluster_n == 1 and (b_stays or tiles_m * tiles_n <= run.device.sm_count)
+    open_band = _LOW_BAND if is_low else max(1, _BAND_ROWS // (rows_ * cluster_m))
+    band = min(tiles_m, open_band if run.row.band == 0 else run.row.band)
 
     # The cluster tiles that stay whole come first, and then the parts of the others.
     count = out.shape[0] * tiles_m * tiles_n
@@ -650,7 +661,12 @@ def _plan_im2col_split(run: rt.Run, x: rt.View, w: rt.View, bias: rt.View, out: 
     tile_width = run.taken(width)
     rows = min(tile_width, rt.round_up(out.shape[1], 8)) if swap else run.row.height
     columns = run.row.height if swap else min(tile_width, rt.round_up(filters, 8))
-    band = min(tiles_m, max(1, _BAND_ROWS // (rows * cluster_m)) if run.row.band == 0 else run.row.band)
+
+    # Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.
+    b_stays = 2 * filters * depth * w.itemsize <= run.device.l2_bytes
+    is_low = cluster_m * cluster_n == 1 and (b_stays or tiles_m * tiles_n <= run.device.sm_count)
+    open_band = _LOW_BAND if is_low else max(1, _BAND_ROWS // (rows * cluster_m))
+    band = min(tiles_m, open_band if run.row.band == 0 else run.row.band)
 
     # The cluster tiles that stay whole come first, and then the parts of the others.
     count = out.shape[0] * tiles_m * tiles_n

@@ -65,6 +65,7 @@ _UNSHARED = 0.1  # the share by which a cluster is slower if its blocks each gat
 _EXPOSED = 80  # the values of K whose time a tile loses if the consumers share it
 _STACKED = 0.04  # the share by which a cluster is slower if its tiles lie above each other
 _IDLE_ROWS = 0.15  # the share by which a tile would be slower if no row that it loads were used
+_LOW_BAND = 4  # the tiles in the height of a band that brings blocks with the same loads together
 _BAND_ROWS = 2048  # the height of a band of tiles in which a whole wave is about square
 _UNIT = 2147483647  # what stands for 1 in the reciprocal of a Divisor, in hopper/scheduler.cuh
 
@@ -329,7 +330,12 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, ends: rt.View, gather: rt.
     tile_height = rt.round_up(even, 16) if (b_k_major if swap else True) else run.row.height
     rows = min(tile_width, rt.round_up(m16, 8)) if swap else tile_height
     columns = tile_height if swap else min(tile_width, rt.round_up(n, 8))
-    band = min(tiles_m, max(1, _BAND_ROWS // (rows * cluster_m)) if run.row.band == 0 else run.row.band)
+
+    # Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.
+    b_stays = 2 * n * depth * b.itemsize <= run.device.l2_bytes
+    is_low = cluster_m * cluster_n == 1 and (b_stays or tiles_m * tiles_n <= run.device.sm_count)
+    open_band = _LOW_BAND if is_low else max(1, _BAND_ROWS // (rows * cluster_m))
+    band = min(tiles_m, open_band if run.row.band == 0 else run.row.band)
 
     # The cluster tiles that stay whole come first, and then the parts of the others.
     count = tiles_m * tiles_n

@@ -69,6 +69,7 @@ _REDUCING_SUM = 0.000218  # what each sum adds to that, if every SM has a part
 _FIRST_STAGE = 4.28e-06  # what each row of the first stage adds to that
 _START = 1.89  # the time of the shortest launch
 _CLUSTER = 0.242  # what a cluster adds to that
+_LOW_BAND = 4  # the tiles in the height of a band that brings blocks with the same loads together
 _BAND_ROWS = 2048  # the height of a band of tiles in which a whole wave is about square
 _UNIT = 2147483647  # what stands for 1 in the reciprocal of a Divisor, in hopper/scheduler.cuh
 
@@ -298,7 +299,12 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, out: rt.View, saved_acc: r
         tile_height = rt.round_up(even, 16)
         rows = min(tile_width, rt.round_up(m, 8)) if swap else tile_height
         columns = tile_height if swap else min(tile_width, rt.round_up(n, 8))
-        band = min(tiles_m, max(1, _BAND_ROWS // (rows * cluster_m)) if run.row.band == 0 else run.row.band)
+
+        # Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.
+        b_stays = 2 * n * depth * b.itemsize <= run.device.l2_bytes
+        is_low = cluster_m * cluster_n == 1 and (b_stays or tiles_m * tiles_n <= run.device.sm_count)
+        open_band = _LOW_BAND if is_low else max(1, _BAND_ROWS // (rows * cluster_m))
+        band = min(tiles_m, open_band if run.row.band == 0 else run.row.band)
 
         # The cluster tiles that stay whole come first, and then the parts of the others.
         count = batches * tiles_m * tiles_n

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 _REDUCE_THREADS = 128
 _UNIT = named("UNIT", 2**31 - 1, "what stands for 1 in the reciprocal of a Divisor, in hopper/scheduler.cuh")
 _BAND_ROWS = named("BAND_ROWS", 2048, "the height of a band of tiles in which a whole wave is about square")
+# On an H100, tall bands of small tiles took up to 1.5 times as long, and no lower band was faster on the mean.
+_LOW_BAND = named("LOW_BAND", 4, "the tiles in the height of a band that brings blocks with the same loads together")
 
 
 class Feed(NamedTuple):
@@ -193,8 +195,13 @@ def _tiling(
         loaded = p.let("tile_height", select(k_major, round_up(even, 16), height))
     rows = p.let("rows", select(swap, minimum(width, round_up(m, 8)), loaded))
     columns = p.let("columns", select(swap, loaded, minimum(width, round_up(n, 8))))
-    even_band = maximum(1, _BAND_ROWS // (rows * cluster_m))
-    band = p.let("band", minimum(down, select(p.row("band").equals(0), even_band, p.row("band"))))
+
+    p.note("Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.")
+    b, team = feed.operands.bs[0], cluster_m * cluster_n
+    stays = p.let("b_stays", 2 * len(feed.operands.bs) * n * k * b.itemsize <= p.device("l2_bytes"))
+    is_low = p.let("is_low", team.equals(1) & (stays | (down * across <= p.device("sm_count"))))
+    open_band = p.let("open_band", select(is_low, _LOW_BAND, maximum(1, _BAND_ROWS // (rows * cluster_m))))
+    band = p.let("band", minimum(down, select(p.row("band").equals(0), open_band, p.row("band"))))
 
     p.note("The cluster tiles that stay whole come first, and then the parts of the others.")
     tiles, parts = p.let("count", batches * down * across), p.let("split", p.taken(fitted.parts))
