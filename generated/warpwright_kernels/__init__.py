@@ -362,7 +362,8 @@ rt.GroupedBackward(
         ),
     ],
     saving=grouped_swiglu_saving,
-    product=backward_grouped_product_add_f16_bf16,
+    product=backward_grouped_product_f16_bf16,
+    adding=backward_grouped_product_add_f16_bf16,
     outer=backward_grouped_outer_f16_bf16,
     total=backward_grouped_sum,
 )

@@ -4,6 +4,7 @@
 
 #include <warpwright/grouped/groups.cuh>
 #include <warpwright/ptx/grid.cuh>
+#include <warpwright/warp.cuh>
 
 namespace ww::grouped {
 
@@ -18,17 +19,11 @@ struct Cutting {
 // Joins the values of all the threads before this one. Joining 0 changes nothing.
 template <typename Join>
 __device__ __forceinline__ int of_earlier_threads(int value, int (&of_warp)[WARPS], Join join) {
-  const int lane_id = threadIdx.x % 32, warp = threadIdx.x / 32;
-#pragma unroll
-  for (int distance = 1; distance < 32; distance *= 2) {
-    const int other = __shfl_up_sync(~0u, value, distance);
-    if (lane_id >= distance) value = join(value, other);
-  }
-  if (lane_id == 31) of_warp[warp] = value;
+  const int lane_id = threadIdx.x % 32, warp_id = threadIdx.x / 32;
+  int earlier = warp::exclusive_scan(value, 0, join);
+  if (lane_id == 31) of_warp[warp_id] = join(earlier, value);
   __syncthreads();  // every warp's total is written before any is read
-  const int neighbour = __shfl_up_sync(~0u, value, 1);
-  int earlier = lane_id > 0 ? neighbour : 0;
-  for (int i = 0; i < warp; ++i) earlier = join(earlier, of_warp[i]);
+  for (int i = 0; i < warp_id; ++i) earlier = join(earlier, of_warp[i]);
   return earlier;
 }
 

@@ -214,28 +214,29 @@ class Backward:
         """From the gradients of the sums. A vector takes part as a matrix of one column."""
         (first, *factors), gradients = self._operands, dict[str, Any]()
 
-        def multiply(left: Any, right: Any, **addend: Any) -> Any:
-            product = self._adding if addend else self._product
-            assert product
-            return product(left, right, **addend, backend=backend)
-
         for name, sums in ((name, sums) for name, sums in zip(factors, _SUMS, strict=False) if sums in found):
             d = found[sums][..., None] if self._of_vector else found[sums]
             if first in wanted:
                 turned = kept[name][..., None, :] if self._of_vector else kept[name].swapaxes(-1, -2)
-                gradients[first] = multiply(d, turned, **({"c": gradients[first]} if first in gradients else {}))
+                gradients[first] = self._multiply(d, turned, gradients.get(first), backend=backend)
             if name in wanted:
                 a, (shape, _, strides) = kept[first], likes[name]
                 if len(shape) == len(self._arguments[name].axes) and d.ndim > 2:  # one matrix serves all the batch
                     a = library.functions.broadcast_to(a, (*d.shape[:-1], a.shape[-1]))
                     a, d = _as_matrix(a), _as_matrix(d)
                 if self._of_vector:
-                    gradients[name] = multiply(d.swapaxes(-1, -2), a)[..., 0, :]
+                    gradients[name] = self._multiply(d.swapaxes(-1, -2), a, backend=backend)[..., 0, :]
                 elif strides[-2] < strides[-1]:  # as in a linear layer's `w.T`, whose gradient should lie as w does
-                    gradients[name] = multiply(d.swapaxes(-1, -2), a).swapaxes(-1, -2)
+                    gradients[name] = self._multiply(d.swapaxes(-1, -2), a, backend=backend).swapaxes(-1, -2)
                 else:
-                    gradients[name] = multiply(a.swapaxes(-1, -2), d)
+                    gradients[name] = self._multiply(a.swapaxes(-1, -2), d, backend=backend)
         return gradients
+
+    def _multiply(self, left: Any, right: Any, addend: Any = None, **keywords: Any) -> Any:
+        assert self._product and self._adding
+        if addend is None:
+            return self._product(left, right, **keywords)
+        return self._adding(left, right, c=addend, **keywords)
 
 
 def _product_of(sizes: Sequence[int]) -> int:

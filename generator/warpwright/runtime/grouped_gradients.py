@@ -28,8 +28,9 @@ class GroupedBackward(Backward):
         total: "Function[..., Any]",
         saving: "Function[..., Any] | None" = None,
         product: "Function[..., Any] | None" = None,
+        adding: "Function[..., Any] | None" = None,
     ) -> None:
-        super().__init__(function, of, passes, saving, product)
+        super().__init__(function, of, passes, saving, product, adding)
         self._outer, self._total = outer, total
         self._masks = any(LAST_END in each.reads.values() for each in passes)
 
@@ -64,9 +65,7 @@ class GroupedBackward(Backward):
         gather, call, gradients = kept["gather"], {"ends": kept["ends"], "backend": backend}, dict[str, Any]()
         for name, sums in zip(self._operands[1:], self._sums, strict=True):
             if sums in found and "a" in wanted:
-                assert self._product
-                addend = {"c": gradients["a"]} if "a" in gradients else {}
-                gradients["a"] = self._product(found[sums], kept[name].swapaxes(-1, -2), **addend, **call)
+                gradients["a"] = self._multiply(found[sums], kept[name].swapaxes(-1, -2), gradients.get("a"), **call)
             if sums not in found or name not in wanted:
                 continue
             if likes[name].strides[-2] < likes[name].strides[-1]:  # as in `w.mT`, whose gradient should lie as w does

@@ -19,6 +19,7 @@ from warpwright.spec.schema import SAME
 
 _WRITTEN = ("rows", "reduce", "gemm", "dual_gemm", "gemv", "attention")
 _GROUPED = ("grouped_gemm", "grouped_dual_gemm")
+_DUAL = ("dual_gemm", "grouped_dual_gemm")
 OPS_WITH_GRADIENTS = (*_WRITTEN, *_GROUPED)
 
 
@@ -41,9 +42,9 @@ def derive(function: Function, asked: bool | Sequence[str]) -> Gradients:
         if any(source in OPS[function.op].formula_names for each in steps for source in each.reads.values()):
             specs.append(_saving_spec(function, saving := f"{function.name}_saving"))
         if any(each.name in of for each in function.having("operand")):
-            specs.append(_product_spec(function, adds=function.op == "grouped_dual_gemm"))
+            specs.append(_product_spec(function, adds=False))
             product = specs[-1]["name"]
-            if function.op == "dual_gemm":  # an addend's boxes cost a stage, so the products that have none go without
+            if function.op in _DUAL:  # an addend's boxes cost a stage, so the products that have none go without
                 specs.append(_product_spec(function, adds=True))
                 adding = specs[-1]["name"]
     passes = tuple(Backward(each.spec["name"] if each.spec else "", each.reads, each.gives) for each in steps)
