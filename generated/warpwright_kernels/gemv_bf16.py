@@ -31,6 +31,8 @@ def _power_of_two(run: rt.Run, count: int, most: int) -> int:
 
 def _plan_inner(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
     """Up to a warp streams each contiguous row, 128 bits at a time."""
+    # Every row of a has the same vector.
+    called_x = x.permuted(0, -1, 1)
     m, n = a.shape[1], a.shape[2]
     rows = a.shape[0] * m
     run.require(rows <= 2146435072, "takes a number of rows that fits in 32 bits")
@@ -45,12 +47,7 @@ def _plan_inner(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
     parts_per_result = rows // results
     partials = run.scratch("f32", results * parts_per_result if parts_per_result > 1 else 0)
     run.launch(
-        _GATHER_INNER_KERNEL(run.dtype),
-        rt.aggregate(
-            rt.tensor(a),
-            rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
-            rt.tensor(out),
-        ),
+        _GATHER_INNER_KERNEL(run.dtype), rt.aggregate(rt.tensor(a), rt.tensor(called_x), rt.tensor(out)),
         rt.pointer(partials) if parts_per_result > 1 else rt.int64(0), rt.int32(rows), rt.int32(m), rt.int32(n),
         grid=rt.ceil_div(rows, height), block=(lanes, height), overlap=True,
     )
@@ -58,12 +55,7 @@ def _plan_inner(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
         join_lanes = 1024 if parts_per_result > 256 else _power_of_two(run, rt.ceil_div(parts_per_result, 4), 32)
         run.spend(1.5)
         run.launch(
-            _JOIN_INNER_KERNEL(run.dtype),
-            rt.aggregate(
-                rt.tensor(a),
-                rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
-                rt.tensor(out),
-            ),
+            _JOIN_INNER_KERNEL(run.dtype), rt.aggregate(rt.tensor(a), rt.tensor(called_x), rt.tensor(out)),
             rt.pointer(partials), rt.int32(results), rt.int32(out.shape[1]), rt.int64(rows // results * n),
             rt.int32(parts_per_result), grid=rt.ceil_div(results, 1024 // join_lanes),
             block=(join_lanes, 1024 // join_lanes), overlap=True,
@@ -72,6 +64,8 @@ def _plan_inner(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
 
 def _plan_split(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
     """A block streams each contiguous row, or a part of it if the rows are few and long."""
+    # Every row of a has the same vector.
+    called_x = x.permuted(0, -1, 1)
     m, n = a.shape[1], a.shape[2]
     rows = a.shape[0] * m
     run.require(rows <= 2146435072, "takes a number of rows that fits in 32 bits")
@@ -87,12 +81,7 @@ def _plan_split(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
     parts_per_result = rows // results * parts
     partials = run.scratch("f32", results * parts_per_result if parts_per_result > 1 else 0)
     run.launch(
-        _GATHER_SPLIT_KERNEL(run.dtype),
-        rt.aggregate(
-            rt.tensor(a),
-            rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
-            rt.tensor(out),
-        ),
+        _GATHER_SPLIT_KERNEL(run.dtype), rt.aggregate(rt.tensor(a), rt.tensor(called_x), rt.tensor(out)),
         rt.pointer(partials) if parts_per_result > 1 else rt.int64(0), rt.int32(m), rt.int64(n), rt.int32(parts),
         rt.int64(length), grid=rows * parts, block=256, overlap=True,
     )
@@ -100,12 +89,7 @@ def _plan_split(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
         join_lanes = 1024 if parts_per_result > 256 else _power_of_two(run, rt.ceil_div(parts_per_result, 4), 32)
         run.spend(1.5)
         run.launch(
-            _JOIN_SPLIT_KERNEL(run.dtype),
-            rt.aggregate(
-                rt.tensor(a),
-                rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
-                rt.tensor(out),
-            ),
+            _JOIN_SPLIT_KERNEL(run.dtype), rt.aggregate(rt.tensor(a), rt.tensor(called_x), rt.tensor(out)),
             rt.pointer(partials), rt.int32(results), rt.int32(out.shape[1]), rt.int64(rows // results * n),
             rt.int32(parts_per_result), grid=rt.ceil_div(results, 1024 // join_lanes),
             block=(join_lanes, 1024 // join_lanes), overlap=True,
@@ -120,6 +104,8 @@ def _packs_across(run: rt.Run, view: rt.View, pack: int) -> bool:
 
 def _plan_strided(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
     """Threads stand across rows that lie side by side in memory, as the columns of a row-major matrix do."""
+    # Every row of a has the same vector.
+    called_x = x.permuted(0, -1, 1)
     m, n = a.shape[1], a.shape[2]
     rows = a.shape[0] * m
     run.require(rows <= 2146435072, "takes a number of rows that fits in 32 bits")
@@ -144,12 +130,7 @@ def _plan_strided(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
     parts_per_result = rows // results * parts
     partials = run.scratch("f32", results * parts_per_result if parts_per_result > 1 else 0)
     run.launch(
-        _GATHER_STRIDED_KERNEL(run.dtype, width),
-        rt.aggregate(
-            rt.tensor(a),
-            rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
-            rt.tensor(out),
-        ),
+        _GATHER_STRIDED_KERNEL(run.dtype, width), rt.aggregate(rt.tensor(a), rt.tensor(called_x), rt.tensor(out)),
         rt.pointer(partials) if parts_per_result > 1 else rt.int64(0), rt.int32(rows), rt.int32(m), rt.int64(n),
         rt.int64(length), grid=(blocks, parts), block=(lanes, height), shared=256 * width * max(a.itemsize, 4),
         overlap=True,
@@ -158,12 +139,7 @@ def _plan_strided(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
         join_lanes = 1024 if parts_per_result > 256 else _power_of_two(run, rt.ceil_div(parts_per_result, 4), 32)
         run.spend(1.5)
         run.launch(
-            _JOIN_STRIDED_KERNEL(run.dtype),
-            rt.aggregate(
-                rt.tensor(a),
-                rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
-                rt.tensor(out),
-            ),
+            _JOIN_STRIDED_KERNEL(run.dtype), rt.aggregate(rt.tensor(a), rt.tensor(called_x), rt.tensor(out)),
             rt.pointer(partials), rt.int32(results), rt.int32(out.shape[1]), rt.int64(rows // results * n),
             rt.int32(parts_per_result), grid=rt.ceil_div(results, 1024 // join_lanes),
             block=(join_lanes, 1024 // join_lanes), overlap=True,
@@ -172,6 +148,8 @@ def _plan_strided(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
 
 def _plan_strided_2(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
     """Threads stand across rows that lie side by side in memory, as the columns of a row-major matrix do."""
+    # Every row of a has the same vector.
+    called_x = x.permuted(0, -1, 1)
     m, n = a.shape[1], a.shape[2]
     rows = a.shape[0] * m
     run.require(rows <= 2146435072, "takes a number of rows that fits in 32 bits")
@@ -196,12 +174,7 @@ def _plan_strided_2(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
     parts_per_result = rows // results * parts
     partials = run.scratch("f32", results * parts_per_result if parts_per_result > 1 else 0)
     run.launch(
-        _GATHER_STRIDED_WHOLE_KERNEL(run.dtype, width),
-        rt.aggregate(
-            rt.tensor(a),
-            rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
-            rt.tensor(out),
-        ),
+        _GATHER_STRIDED_WHOLE_KERNEL(run.dtype, width), rt.aggregate(rt.tensor(a), rt.tensor(called_x), rt.tensor(out)),
         rt.pointer(partials) if parts_per_result > 1 else rt.int64(0), rt.int32(rows), rt.int32(m), rt.int64(n),
         rt.int64(length), grid=(blocks, parts), block=(lanes, height), shared=1024 * width * max(a.itemsize, 4),
         overlap=True,
@@ -210,12 +183,7 @@ def _plan_strided_2(run: rt.Run, a: rt.View, x: rt.View, out: rt.View) -> None:
         join_lanes = 1024 if parts_per_result > 256 else _power_of_two(run, rt.ceil_div(parts_per_result, 4), 32)
         run.spend(1.5)
         run.launch(
-            _JOIN_STRIDED_WHOLE_KERNEL(run.dtype),
-            rt.aggregate(
-                rt.tensor(a),
-                rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
-                rt.tensor(out),
-            ),
+            _JOIN_STRIDED_WHOLE_KERNEL(run.dtype), rt.aggregate(rt.tensor(a), rt.tensor(called_x), rt.tensor(out)),
             rt.pointer(partials), rt.int32(results), rt.int32(out.shape[1]), rt.int64(rows // results * n),
             rt.int32(parts_per_result), grid=rt.ceil_div(results, 1024 // join_lanes),
             block=(join_lanes, 1024 // join_lanes), overlap=True,

@@ -85,6 +85,8 @@ def _plan_inner(
     out: rt.View,
 ) -> None:
     """Up to a warp streams each contiguous row, 128 bits at a time."""
+    # Every row of a has the same vector.
+    called_x = x.permuted(0, -1, 1)
     m, n = a.shape[1], a.shape[2]
     rows = a.shape[0] * m
     run.require(rows <= 2146435072, "takes a number of rows that fits in 32 bits")
@@ -102,7 +104,7 @@ def _plan_inner(
         _GATHER_INNER_KERNEL(run.dtype),
         rt.aggregate(
             rt.tensor(a),
-            rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
+            rt.tensor(called_x),
             rt.scalar(alpha),
             rt.scalar(beta),
             rt.tensor(y),
@@ -118,7 +120,7 @@ def _plan_inner(
             _JOIN_INNER_KERNEL(run.dtype),
             rt.aggregate(
                 rt.tensor(a),
-                rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
+                rt.tensor(called_x),
                 rt.scalar(alpha),
                 rt.scalar(beta),
                 rt.tensor(y),
@@ -140,6 +142,8 @@ def _plan_split(
     out: rt.View,
 ) -> None:
     """A block streams each contiguous row, or a part of it if the rows are few and long."""
+    # Every row of a has the same vector.
+    called_x = x.permuted(0, -1, 1)
     m, n = a.shape[1], a.shape[2]
     rows = a.shape[0] * m
     run.require(rows <= 2146435072, "takes a number of rows that fits in 32 bits")
@@ -158,7 +162,7 @@ def _plan_split(
         _GATHER_SPLIT_KERNEL(run.dtype),
         rt.aggregate(
             rt.tensor(a),
-            rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
+            rt.tensor(called_x),
             rt.scalar(alpha),
             rt.scalar(beta),
             rt.tensor(y),
@@ -174,7 +178,7 @@ def _plan_split(
             _JOIN_SPLIT_KERNEL(run.dtype),
             rt.aggregate(
                 rt.tensor(a),
-                rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
+                rt.tensor(called_x),
                 rt.scalar(alpha),
                 rt.scalar(beta),
                 rt.tensor(y),
@@ -202,6 +206,8 @@ def _plan_strided(
     out: rt.View,
 ) -> None:
     """Threads stand across rows that lie side by side in memory, as the columns of a row-major matrix do."""
+    # Every row of a has the same vector.
+    called_x = x.permuted(0, -1, 1)
     m, n = a.shape[1], a.shape[2]
     rows = a.shape[0] * m
     run.require(rows <= 2146435072, "takes a number of rows that fits in 32 bits")
@@ -229,7 +235,7 @@ def _plan_strided(
         _GATHER_STRIDED_KERNEL(run.dtype, width),
         rt.aggregate(
             rt.tensor(a),
-            rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
+            rt.tensor(called_x),
             rt.scalar(alpha),
             rt.scalar(beta),
             rt.tensor(y),
@@ -246,7 +252,7 @@ def _plan_strided(
             _JOIN_STRIDED_KERNEL(run.dtype),
             rt.aggregate(
                 rt.tensor(a),
-                rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
+                rt.tensor(called_x),
                 rt.scalar(alpha),
                 rt.scalar(beta),
                 rt.tensor(y),
@@ -268,6 +274,8 @@ def _plan_strided_2(
     out: rt.View,
 ) -> None:
     """Threads stand across rows that lie side by side in memory, as the columns of a row-major matrix do."""
+    # Every row of a has the same vector.
+    called_x = x.permuted(0, -1, 1)
     m, n = a.shape[1], a.shape[2]
     rows = a.shape[0] * m
     run.require(rows <= 2146435072, "takes a number of rows that fits in 32 bits")
@@ -295,7 +303,7 @@ def _plan_strided_2(
         _GATHER_STRIDED_WHOLE_KERNEL(run.dtype, width),
         rt.aggregate(
             rt.tensor(a),
-            rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
+            rt.tensor(called_x),
             rt.scalar(alpha),
             rt.scalar(beta),
             rt.tensor(y),
@@ -312,7 +320,7 @@ def _plan_strided_2(
             _JOIN_STRIDED_WHOLE_KERNEL(run.dtype),
             rt.aggregate(
                 rt.tensor(a),
-                rt.aggregate(rt.pointer(x), rt.int64(x.stride[0]), rt.int64(0), rt.int64(x.stride[1])),
+                rt.tensor(called_x),
                 rt.scalar(alpha),
                 rt.scalar(beta),
                 rt.tensor(y),

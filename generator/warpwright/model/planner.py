@@ -43,6 +43,14 @@ class Planner:
         """Makes `p[name]` a value that the kernels get as they get a parameter, such as a size that a formula reads."""
         self._supplied[name] = self.variable(f"formula_{name.rstrip('_')}", value)
 
+    @contextmanager
+    def calling(self, arguments: Mapping[str, Value]) -> Iterator[None]:
+        """A block for the plan of another function, in which `p[name]` is what that function gets for a parameter."""
+        own = self._parameters
+        self._parameters = {name: self.let(f"called_{name}", value) for name, value in arguments.items()}
+        yield
+        self._parameters = own
+
     def procedure(self) -> Procedure:
         """All that was written."""
         return Procedure(self._name, self._doc, (self.run, *self._parameters.values()), self._returns, self._blocks[0])

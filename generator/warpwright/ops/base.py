@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from warpwright.expr.names import spelling
 from warpwright.expr.primitives import REDUCTIONS
-from warpwright.expr.tree import ROW_NUMBER, SIZES, Axes, Kind, Node
+from warpwright.expr.tree import ROW_NUMBER, SIZES, Axes, Formula, Kind, Node
 from warpwright.model.function import Algorithm, Function, Quantised, Resources, Tolerance
 from warpwright.model.plan import Value, argument
 from warpwright.model.planner import Planner
@@ -151,6 +151,15 @@ class Op:
         counted = {"row"} if "n" in kept or supplied & {"m", ROW_NUMBER} else set()
         fold, numbered = self.fold(function.reads | counted), ROW_NUMBER in supplied
         return function.signature._replace(parameters=parameters, fold=fold, numbered=numbered)
+
+    def completed(self, function: Function) -> Function:
+        """One of this op's functions, whose signature has had only its parameters so far."""
+        return replace(function, signature=self.signature(function)._replace(autocast=self.autocast(function)))
+
+    def callee(self, caller: Function, parameters: Sequence[Parameter], formula: Formula) -> Function:
+        """A function of this op that is built from values, for a plan to call. It has the caller's name and types."""
+        signature = Signature(caller.dtypes, tuple(parameters))
+        return self.completed(replace(caller, op=self.name, signature=signature, formula=formula))
 
     def refusal(self, algorithm: Algorithm, function: Function) -> str | None:
         """Why an algorithm is not for this kind of function, whatever its parameters."""

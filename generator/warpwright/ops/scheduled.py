@@ -1,14 +1,13 @@
 """A function whose formula has reductions, as the templates and plans of rows and reduce see it."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from warpwright.expr.names import spelling
 from warpwright.expr.primitives import REDUCTIONS, uses_math
 from warpwright.expr.schedule import Gather, Pass, Schedule, Stretch
 from warpwright.expr.simplify import simplified
 from warpwright.expr.totals import Totals, is_total
-from warpwright.expr.tree import ROW_NUMBER, Axes, Formula, Kind, Node, named, varies
+from warpwright.expr.tree import ROW_NUMBER, Kind, Node, named, varies
 from warpwright.model.function import Function, Target
 from warpwright.model.plan import Value, argument
 from warpwright.model.planner import Planner
@@ -121,15 +120,12 @@ class Scheduled(Schedule):
 
     def arrays(self, p: Planner) -> Value:
         """The struct `Arrays<T>` of statistics.j2."""
-        members = [self._member(each, p[each.name]) for each in self.members]
+        members = [member(each, p[each.name]) for each in self.members]
         require_short_tables(p, self.function)
         for each in self.function.subscripted:
             sizes = (argument("int64", p[each.name].shape(2 + axis)) for axis in range(len(each.axes)))
             members.append(argument("aggregate", argument("tensor", p[each.name]), *sizes))
         return argument("aggregate", *members)
-
-    def _member(self, parameter: Parameter, value: Value) -> Value:
-        return member(parameter, value)
 
     def in_kernel(self, node: Node) -> Node:
         """A node of the formula that the schedule has not seen, with the names that the kernel has."""
@@ -154,27 +150,6 @@ class Scheduled(Schedule):
         return sum(target.widest(each).itemsize for each in self.held)
 
 
-class _Product(Scheduled):
-    """A matrix times a vector, as the sum of `a * x` along each row of a."""
-
-    def __init__(self, function: Function) -> None:
-        a, x, *others = function.signature.parameters
-        parameters = (a._replace(axes=("k",)), x._replace(shared=True), *(each._replace(axes=()) for each in others))
-        product = Node("*", Kind.REAL, tuple(named(each.name, Kind.REAL, Axes.BOTH) for each in (a, x)))
-        apart = {each.name: f"{each.name}_" for each in (a, x)}  # an epilogue may give these names to its own values
-        own = ((apart.get(name, name), node.renamed(apart)) for name, node in function.formula.values)
-        values = (("acc", Node("reduce", Kind.REAL, (product,), "sum")), *own)
-        formula = Formula(f"acc = sum(a * x)\n{function.formula.text}", values, function.formula.result.renamed(apart))
-        signature = function.signature._replace(parameters=parameters)
-        super().__init__(replace(function, signature=signature, formula=formula), online=True)
-
-    def _member(self, parameter: Parameter, value: Value) -> Value:
-        if not parameter.shared:
-            return super()._member(parameter, value)
-        strides = value.stride(0), 0, value.stride(1)  # every row has the same vector
-        return argument("aggregate", argument("pointer", value), *(argument("int64", each) for each in strides))
-
-
 def scheduled_reduction(function: Function) -> Scheduled:
-    """A function of reduce or of gemv, in as few passes as can be."""
-    return _Product(function) if len(function.having("operand")) > 1 else Scheduled(function, online=True)
+    """A function of reduce, in as few passes as can be."""
+    return Scheduled(function, online=True)

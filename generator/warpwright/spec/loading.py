@@ -234,9 +234,8 @@ def _top(keys: SpecKeys, wrong: set[str], document: Document, folder: Path) -> F
     doc = (keys.doc or "").strip() or f"`{formula.texts[0].splitlines()[-1]}`, by {op.name}."
     path = document.file.relative_to(folder)
     function = Function(keys.name, op.name, doc, path, signature, defaults, layouts, formula, tolerance, keys.shapes)
-    function = replace(function, output_values=op.output_values, quantised=quantised)
-    signature = op.signature(function)._replace(autocast=op.autocast(function))
-    function = replace(function, signature=signature, ranges=read_ranges(keys, op, parameters, document))
+    function = op.completed(replace(function, output_values=op.output_values, quantised=quantised))
+    function = replace(function, ranges=read_ranges(keys, op, parameters, document))
     stated = (name for name, entry in keys.inputs.items() if entry.shape and entry.default is not None)
     function = replace(function, fallbacks=frozenset(stated))
     unstated = [dtype for dtype in keys.dtype if tolerance[dtype] is usual[dtype] and sound]

@@ -334,14 +334,15 @@ def json_schema() -> dict[str, Any]:
     """The schema for editors, with each algorithm's own keys."""
     schema = SpecKeys.model_json_schema()
     common = VariantKeys.model_json_schema()
-    alternatives = []
+    alternatives: list[dict[str, Any]] = []
     for algorithm in dict.fromkeys(algorithm for op in OPS for algorithm in algorithms_of(op).values()):
         own = algorithm.model_json_schema()
         properties = {"algorithm": {"const": algorithm.name}, **dict.fromkeys(list(common["properties"])[1:], True)}
         for key, values in own["properties"].items():
             is_open = {"anyOf": [values, {"const": AUTO}], "description": values.get("description", "")}
             properties[key] = values if key in own.get("required", ()) else is_open
-        alternatives.append(own | {"properties": properties})
+        if (alternative := own | {"properties": properties}) not in alternatives:
+            alternatives.append(alternative)
     variant = {"type": "object", "properties": common["properties"], "required": ["algorithm"], "anyOf": alternatives}
     schema["properties"]["variants"]["additionalProperties"] = variant
     schema["if"], schema["else"] = {"required": ["extends"]}, {"required": schema["required"]}

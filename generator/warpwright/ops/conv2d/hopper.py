@@ -1,14 +1,15 @@
 """What the tensor-core convolutions share: each is the persistent GEMM, with a producer of its own."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import ClassVar, Self
 
-from warpwright.model.function import Algorithm, Resources, Target
+from warpwright.model.function import Algorithm, Function, Target
 from warpwright.model.plan import Value, argument, lift
 from warpwright.model.planner import Planner
+from warpwright.ops.calling import Calling
 from warpwright.ops.conv2d import common
 from warpwright.ops.conv2d.rearranging import dense_copy, rearrange, scratch_like
+from warpwright.ops.gemm import Gemm
 from warpwright.ops.gemm import common as gemm
 from warpwright.ops.gemm.hopper.core import Persistent
 from warpwright.ops.gemm.hopper.launching import Feed, launch
@@ -19,21 +20,18 @@ CHANNELS_LAST = (0, 2, 3, 1)
 _GEMM_AXES = {0: (), 1: ("n",), 2: ("m", "n"), 4: ("m", "n")}
 
 
-def as_gemm(target: Target) -> Target:
-    """The same function as the GEMM's code sees it, with pixels for m and filters for n."""
-    function = target.function
-    operands = [each._replace(name=name) for each, name in zip(function.having("operand"), "ab", strict=True)]
-    others = [each._replace(axes=_GEMM_AXES[len(each.axes)]) for each in function.having("input", "scalar", "output")]
-    signature = function.signature._replace(parameters=(*operands, *others))
-    return target._replace(function=replace(function, signature=signature))
-
-
-class OnTensorCores(Persistent):
+class OnTensorCores(Calling, Persistent):
     """A convolution whose consumers and epilogue are those of the wgmma GEMM."""
 
     dtypes: ClassVar[tuple[str, ...]] = ("f16", "bf16")
     depth: ClassVar[int] = DEPTH  # of a stage
     named: ClassVar[tuple[str, ...]] = ("filters", "geometry")  # the sizes that its plan uses
+
+    def callee(self, function: Function) -> Function:
+        """A product with pixels for m and filters for n."""
+        others = function.having("input", "scalar", "output")
+        flat = (each._replace(axes=_GEMM_AXES[len(each.axes)]) for each in others)
+        return Gemm().callee(function, [*Gemm.operands, *flat], function.formula)
 
     def feed(self, p: Planner, sizes: common.Problem) -> tuple[Value, Value, Value, list[Value]]:
         """The images' map, the filters as [batch, filters, depth], all of K, and further kernel parameters."""
@@ -52,13 +50,7 @@ class OnTensorCores(Persistent):
         elif self.cluster[1] != 1:
             yield "cluster", f"blocks can share filters, but not pixels. [{min(self.cluster[0], 2)}, 1] works."
         else:
-            yield from super().mistakes(as_gemm(target))
-
-    def settled(self, target: Target) -> Self:
-        return super().settled(as_gemm(target))
-
-    def resources(self, target: Target) -> Resources:
-        return super().resources(as_gemm(target))
+            yield from super().mistakes(target)
 
     def plan(self, p: Planner, target: Target) -> None:
         assert self.tile
@@ -87,7 +79,8 @@ class OnTensorCores(Persistent):
         product = gemm.Problem(outputs[0].shape(0), outputs[0].shape(1), sizes.filters, depth)
         operands = gemm.Operands(p["x"], [filters], lift(True), lift(True))
         feed = Feed(operands, ["row_col"], images_map, [sizes.geometry, *further], _COST_OF_PIXELS)
-        launch(self, p, as_gemm(target), "conv2d", product, feed)
+        with self.call(p, target, {"a": p["x"], "b": filters}) as called:
+            launch(self, p, called, "conv2d", product, feed)
         for copy, view in zip(written, wanted, strict=True):
             with p.when(~view.joinable(1)):
                 rearrange(p, copy, argument("tensor", view))

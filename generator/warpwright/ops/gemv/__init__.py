@@ -8,15 +8,13 @@ from warpwright.expr.tree import Kind
 from warpwright.model.function import Function, Resources
 from warpwright.ops.base import Case, Data, Op, Sizes
 from warpwright.ops.gemv.naive import Naive
+from warpwright.ops.gemv.reducing import Inner, Split, Strided
 from warpwright.ops.gemv.warp import Warp
-from warpwright.ops.reduce.inner import Inner
-from warpwright.ops.reduce.split import Split
-from warpwright.ops.reduce.strided import Strided
 from warpwright.runtime.signature import Parameter
 
 
 class Gemv(Op):
-    """`f(a, x)`: [m, k] @ [k]. Leading axes broadcast. The fast algorithms are those of reduce, over `a * x`."""
+    """`f(a, x)`: [m, k] @ [k]. Leading axes broadcast."""
 
     name = "gemv"
     operands = (Parameter("a", "operand", ("m", "k")), Parameter("x", "operand", ("k",)))

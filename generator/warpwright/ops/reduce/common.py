@@ -1,4 +1,4 @@
-"""What the algorithms that reduce rows in one pass share. They serve gemv too."""
+"""What the algorithms that reduce rows in one pass share."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Self
