@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cupy
 import torch
+from torch.nn.functional import gelu
 
 import warpwright_kernels as wk
 from warpwright.measure import machine
@@ -75,6 +76,7 @@ def with_pytorch() -> dict[str, Callable[[], object]]:
         "rmsnorm": lambda: wk.rmsnorm(a, weight=bias),
         "torch.mm, with a gradient wanted": lambda: torch.mm(leaf, b),
         "matmul_bf16, with a gradient wanted": lambda: wk.matmul_bf16(leaf, b),
+        "torch.addmm and gelu, with a gradient wanted": lambda: gelu(torch.addmm(bias, leaf, b), approximate="tanh"),
         "linear_gelu, with a gradient wanted": lambda: wk.linear_gelu(leaf, b, bias=bias),
     }
 
