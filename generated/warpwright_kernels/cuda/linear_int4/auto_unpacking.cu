@@ -217,6 +217,18 @@ struct Product {
     ptx::wgmma_commit();
   }
 
+  // Left to themselves, two warpgroups would multiply at the same time, and then scale together. Where the MMAs are
+  // long enough for that to matter, they take turns. Consumer c waits at the named barrier FIRST_TURN_BARRIER + c.
+  static constexpr bool TAKE_TURNS = CONSUMERS == 2 && TILE_M > 64;
+  static constexpr int FIRST_TURN_BARRIER = 2;
+
+  static __device__ __forceinline__ void wait_for_turn(int consumer) {
+    if constexpr (TAKE_TURNS) ptx::barrier_sync(FIRST_TURN_BARRIER + consumer, 128 * CONSUMERS);
+  }
+  static __device__ __forceinline__ void pass_turn(int consumer) {
+    if constexpr (TAKE_TURNS) ptx::barrier_arrive(FIRST_TURN_BARRIER + 1 - consumer, 128 * CONSUMERS);
+  }
+
   // A consumer's main loop: multiplies its part of one tile through `steps` stages.
   // A call without zero points takes a copy of the loop that subtracts none.
   template <bool OFFSETS = true>
@@ -225,10 +237,11 @@ struct Product {
     if constexpr (OFFSETS) {
       if (!has_offsets) return accumulate<false>(sums, shared, position, steps, warp, partners, false);
     }
-    const int column = Sums::top(warp) + warp % 4 * 16 + fragment_row(0);
+    const int consumer = warp / 4, column = Sums::top(warp) + warp % 4 * 16 + fragment_row(0);
     Words words = Words::of(shared, position, column);
     Weights early, late;
     unpack<OFFSETS>(early, words, 0, column);
+    if (consumer == 1) pass_turn(consumer);
     for (int step = 0; step < steps; ++step) {
       const int current = position.stage;
       const Stage& stage = shared.stages[current];
@@ -239,9 +252,11 @@ struct Product {
         // Multiply this part, and unpack its second half meanwhile.
         const int first = 2 * HALF * part;
         Accumulator<1, TILE_M> product;
+        wait_for_turn(consumer);
         multiply_half(product, early, stage, first);
         unpack<OFFSETS>(late, words, first + HALF, column);
         multiply_half(product, late, stage, first + HALF);
+        pass_turn(consumer);
         const RowFactors scales(stage.b_scale, part, column);
 
         // Unpack the start of the next part, as soon as the first half has given up its registers.
@@ -259,6 +274,7 @@ struct Product {
         for (int i = 0; i < TILE_M / 2; ++i) sums.accumulator.values[0][i] += scales.at(i) * product.values[0][i];
       }
     }
+    if (consumer == 0) wait_for_turn(consumer);  // so that no arrival is left over for the next tile
   }
 
   // Applies the formula to one warp's sums, and writes the results, a round at a time.
