@@ -282,7 +282,7 @@ def _plan_hopper(
         stage_rows = run.table.height + right_rows
         requests = run.table.height * left_cost / run.table.cluster_width + right_rows * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         depth_bytes = run.table.depth * 2
         aligned = cost_of_a * cost_of_b <= 1
@@ -291,7 +291,7 @@ def _plan_hopper(
         reading = run.table.height * (64 + mma_width) * (_SHARED_READ / 64)
         loading = stage_rows * _RECEIVING + requests * _REQUESTING
         serving = requests * _L2_READ * busy / served
-        waiting = _LATENCY / ((run.table.padded_stages - 1) * depth_bytes)
+        waiting = _LATENCY / ((run.table.padded - 1) * depth_bytes)
         slowest = rt.soft_maximum(multiplying, reading, loading, serving, waiting)
         step = slowest * depth_bytes * (1 + _NARROWNESS / width + (blocks - 1) * (full_waves > 0) * _LOCKSTEP)
         steps = np.ceil(usual_k / run.table.depth)
@@ -423,10 +423,7 @@ _SIGNATURE = rt.Signature(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band"), (False, 0))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    (
-        "outer", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("outer", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_OUTER_AUTO_WGMMA_KERNEL.ending(128, 128, 64, False, 128, 6, 64), False, 128, 128, 128, 64, 6, 6, 64, 384, 230400),
     (_OUTER_AUTO_WGMMA_KERNEL.ending(128, 256, 64, False, 256, 4, 64), False, 128, 256, 256, 64, 4, 4, 64, 384, 230400),
 )
@@ -436,10 +433,7 @@ _ARRANGEMENTS = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band"), (True, 0))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    (
-        "outer", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("outer", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (
         _OUTER_AUTO_PINGPONG_KERNEL.ending(128, 128, 64, False, 128, 6, 64), False, 128, 128, 128, 64, 6, 6, 64, 384,
         230400,

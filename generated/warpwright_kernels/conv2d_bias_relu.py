@@ -226,7 +226,7 @@ def _plan_im2col(run: rt.Run, x: rt.View, w: rt.View, bias: rt.View, out: rt.Vie
         stage_rows = left_rows + width
         requests = left_rows * left_cost / run.table.cluster_width + width * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         depth_bytes = run.table.depth * 2
         aligned = 3.0 * cost_of_b <= 1
@@ -415,7 +415,7 @@ def _plan_gather(run: rt.Run, x: rt.View, w: rt.View, bias: rt.View, out: rt.Vie
         stage_rows = left_rows + width
         requests = left_rows * left_cost / run.table.cluster_width + width * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         depth_bytes = run.table.depth * 2
         aligned = 3.0 * cost_of_b <= 1
@@ -610,7 +610,7 @@ def _plan_im2col_split(run: rt.Run, x: rt.View, w: rt.View, bias: rt.View, out: 
         stage_rows = left_rows + width
         requests = left_rows * left_cost / run.table.cluster_width + width * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         depth_bytes = run.table.depth * 4
         aligned = 3.0 * cost_of_b <= 1
@@ -755,16 +755,15 @@ _VARIANTS = [
         "tall", _plan_im2col, dtypes=("f16", "bf16"), capabilities=(90,),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "conv2d": _CONV2D_TALL_KERNEL, "swap": False, "height": 256, "width": 64,
-            "narrowest": 64, "depth": 64, "stages": 5, "padded_stages": 5, "box_columns": 32, "threads": 384,
-            "shared": 222208, "cluster_height": 1, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
-            "step": 256,
+            "narrowest": 64, "depth": 64, "stages": 5, "padded": 5, "box_columns": 32, "threads": 384, "shared": 222208,
+            "cluster_height": 1, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576, "step": 256,
         }]),
     ),
     rt.Variant(
         "wide", _plan_im2col, dtypes=("f16", "bf16"), capabilities=(90,),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "conv2d": _CONV2D_WIDE_KERNEL, "swap": False, "height": 256, "width": 128,
-            "narrowest": 128, "depth": 64, "stages": 4, "padded_stages": 4, "box_columns": 64, "threads": 384,
+            "narrowest": 128, "depth": 64, "stages": 4, "padded": 4, "box_columns": 64, "threads": 384,
             "shared": 230400, "cluster_height": 1, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
             "step": 256,
         }]),
@@ -773,27 +772,26 @@ _VARIANTS = [
         "gather", _plan_gather, dtypes=("f16", "bf16"), capabilities=(90,),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "conv2d": _CONV2D_GATHER_KERNEL, "swap": False, "height": 256, "width": 64,
-            "narrowest": 64, "depth": 64, "stages": 3, "padded_stages": 3, "box_columns": 64, "threads": 512,
-            "shared": 158720, "cluster_height": 1, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
-            "step": 256,
+            "narrowest": 64, "depth": 64, "stages": 3, "padded": 3, "box_columns": 64, "threads": 512, "shared": 158720,
+            "cluster_height": 1, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576, "step": 256,
         }]),
     ),
     rt.Variant(
         "tall_split", _plan_im2col_split, dtypes=("f32",), capabilities=(90,),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "conv2d": _CONV2D_TALL_SPLIT_KERNEL, "swap": False, "height": 128,
-            "width": 64, "narrowest": 64, "depth": 64, "stages": 4, "padded_stages": 4, "box_columns": 32,
-            "threads": 384, "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1,
-            "fill": 1048576, "step": 256,
+            "width": 64, "narrowest": 64, "depth": 64, "stages": 4, "padded": 4, "box_columns": 32, "threads": 384,
+            "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
+            "step": 256,
         }]),
     ),
     rt.Variant(
         "wide_split", _plan_im2col_split, dtypes=("f32",), capabilities=(90,),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "conv2d": _CONV2D_WIDE_SPLIT_KERNEL, "swap": False, "height": 128,
-            "width": 128, "narrowest": 128, "depth": 64, "stages": 3, "padded_stages": 3, "box_columns": 32,
-            "threads": 384, "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1,
-            "fill": 1048576, "step": 256,
+            "width": 128, "narrowest": 128, "depth": 64, "stages": 3, "padded": 3, "box_columns": 32, "threads": 384,
+            "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
+            "step": 256,
         }]),
     ),
 ]

@@ -230,7 +230,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, b2: rt.View, out: rt.View)
         stage_rows = left_rows + right_rows
         requests = left_rows * left_cost / run.table.cluster_width + right_rows * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest) * right_copies
         mma_height = run.table.height * left_copies
         depth_bytes = run.table.depth * 2
@@ -375,10 +375,7 @@ _AUTO_MMA_FEW_ROWS = rt.Table(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_KERNEL))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 4, 64), False, 64, 64, 64, 128, 4, 4, 64, 256, 214016),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, False, 128, 5, 64), False, 64, 128, 128, 64, 5, 5, 64, 256, 222208),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 6, 64, 384, 230400),
@@ -402,10 +399,7 @@ _ARRANGEMENTS = rt.Table(
     (1, 4, 2, 2, 2, 8), (4, 2, 1, 1, 1, 8), (2, 4, 1, 1, 1, 8),
 )
 _AUTO_WGMMA_KERNELS_2 = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(192, 128, 64, True, 136, 3, 64), True, 128, 192, 136, 64, 3, 3, 64, 384, 205824),
 )
 _ARRANGEMENTS_2 = rt.Table(
@@ -417,10 +411,7 @@ _ARRANGEMENTS_2 = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_KERNEL))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 6, 64, 384, 230400),
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(96, 128, 64, True, 40, 4, 64), True, 128, 96, 40, 64, 4, 4, 64, 384, 214016),
 )

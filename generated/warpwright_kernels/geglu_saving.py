@@ -257,7 +257,7 @@ def _plan_hopper(
         stage_rows = left_rows + right_rows
         requests = left_rows * left_cost / run.table.cluster_width + right_rows * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest) * right_copies
         mma_height = run.table.height * left_copies
         depth_bytes = run.table.depth * 2
@@ -414,10 +414,7 @@ _AUTO_MMA_FEW_ROWS = rt.Table(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_KERNEL))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 4, 32), False, 64, 64, 64, 128, 4, 4, 32, 256, 222208),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, False, 128, 5, 32), False, 64, 128, 128, 64, 5, 5, 32, 256, 230400),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, False, 64, 5, 32), False, 128, 64, 64, 64, 5, 5, 32, 384, 214016),
@@ -443,10 +440,7 @@ _ARRANGEMENTS = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_KERNEL))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 5, 32), False, 128, 64, 64, 64, 5, 5, 32, 384, 214016),
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(72, 128, 64, True, 16, 4, 32), True, 128, 72, 16, 64, 4, 3, 32, 384, 218112),
 )

@@ -262,17 +262,17 @@ def _plan_hopper(
         stage_rows = left_rows + right_rows
         requests = left_rows * left_cost / run.table.cluster_width + right_rows * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         depth_bytes = run.table.depth * 2
         aligned = cost_of_a * cost_of_b <= 1
         served = 1 + (blocks * parts < 2) * (aligned * _COALESCING) / (1 + (full_waves + 1) * (depth * 2 / _DRIFT))
-        stages = np.where(right_k_major, run.table.stages, run.table.padded_stages)
+        ring_stages = np.where(right_k_major, run.table.stages, run.table.padded)
         multiplying = run.table.height * mma_width * _MULTIPLYING * (1 + _CLOCK_DROP * busy)
         reading = run.table.height * (64 + mma_width) * (_SHARED_READ / 64)
         loading = stage_rows * _RECEIVING + requests * _REQUESTING
         serving = requests * _L2_READ * busy / served
-        waiting = _LATENCY / ((stages - 1) * depth_bytes)
+        waiting = _LATENCY / ((ring_stages - 1) * depth_bytes)
         slowest = rt.soft_maximum(multiplying, reading, loading, serving, waiting)
         step = slowest * depth_bytes * (1 + _NARROWNESS / width + (blocks - 1) * (full_waves > 0) * _LOCKSTEP)
         steps = np.ceil(depth / run.table.depth)
@@ -417,10 +417,7 @@ _AUTO_MMA_FEW_ROWS = rt.Table(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_KERNEL))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 32, 128, False, 8, 8, 32), False, 64, 32, 8, 128, 8, 6, 32, 256, 232448),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 40, 6, 64), False, 64, 64, 40, 128, 6, 6, 64, 256, 230400),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 104, 128, False, 72, 5, 32), False, 64, 104, 72, 128, 5, 4, 32, 256, 232448),
@@ -450,10 +447,7 @@ _ARRANGEMENTS = rt.Table(
     (1, 4, 2, 2, 2, 8), (4, 2, 1, 1, 1, 8), (2, 4, 1, 1, 1, 8),
 )
 _AUTO_WGMMA_KERNELS_2 = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 160, 64, False, 104, 3, 64), False, 256, 160, 104, 64, 3, 2, 64, 384, 232448),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(256, 176, 64, False, 168, 3, 64), False, 256, 176, 168, 64, 3, 2, 64, 384, 232448),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(160, 256, 64, True, 104, 3, 64), True, 256, 160, 104, 64, 3, 2, 64, 384, 226304),
@@ -468,10 +462,7 @@ _ARRANGEMENTS_2 = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_KERNEL))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 128, 64, False, 72, 6, 32), False, 128, 128, 72, 64, 6, 6, 32, 384, 230400),
     (
         _GEMM_AUTO_PINGPONG_KERNEL.ending(128, 176, 64, False, 136, 5, 32), False, 128, 176, 136, 64, 5, 4, 32, 384,

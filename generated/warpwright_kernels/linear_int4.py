@@ -321,10 +321,7 @@ _SIGNATURE = rt.Signature(
 )
 _AUTO_UNPACKING = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_UNPACKING_KERNEL))
 _AUTO_UNPACKING_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_UNPACKING_KERNEL.ending(16, 64, 128, True, 16, 8, 16), True, 64, 16, 16, 128, 8, 8, 16, 256, 78848),
     (_GEMM_AUTO_UNPACKING_KERNEL.ending(16, 128, 128, True, 16, 8, 16), True, 128, 16, 16, 128, 8, 8, 16, 384, 123904),
     (_GEMM_AUTO_UNPACKING_KERNEL.ending(32, 128, 128, True, 32, 8, 32), True, 128, 32, 32, 128, 8, 8, 32, 384, 164864),

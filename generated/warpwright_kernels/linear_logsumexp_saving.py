@@ -246,7 +246,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, out: rt.View, saved_acc: r
             stage_rows = left_rows + width
             requests = left_rows * left_cost / run.table.cluster_width + width * right_cost / run.table.cluster_height
 
-            # A stage takes about as long as the slowest thing that it needs.
+            # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
             mma_width = np.maximum(width, run.table.narrowest)
             depth_bytes = run.table.depth * 2
             aligned = cost_of_a * cost_of_b <= 1
@@ -394,9 +394,9 @@ _VARIANTS = [
         "auto_wgmma_reducing", _plan_hopper, capabilities=(90,), order=rt.Order("auto_wgmma_reducing", rank=15),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_AUTO_WGMMA_REDUCING_KERNEL, "swap": False, "height": 128,
-            "width": 256, "narrowest": 256, "depth": 64, "stages": 4, "padded_stages": 4, "box_columns": 64,
-            "threads": 384, "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1,
-            "fill": 1048576, "step": 256,
+            "width": 256, "narrowest": 256, "depth": 64, "stages": 4, "padded": 4, "box_columns": 64, "threads": 384,
+            "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
+            "step": 256,
         }]),
     ),
     rt.Variant(
@@ -404,7 +404,7 @@ _VARIANTS = [
         order=rt.Order("auto_wgmma_reducing_small", rank=15),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_AUTO_WGMMA_REDUCING_SMALL_KERNEL, "swap": False,
-            "height": 64, "width": 64, "narrowest": 64, "depth": 64, "stages": 8, "padded_stages": 8, "box_columns": 64,
+            "height": 64, "width": 64, "narrowest": 64, "depth": 64, "stages": 8, "padded": 8, "box_columns": 64,
             "threads": 256, "shared": 148480, "cluster_height": 1, "cluster_width": 1, "cluster_k": 1, "split": 1,
             "fill": 1048576, "step": 256,
         }]),
@@ -413,9 +413,9 @@ _VARIANTS = [
         "auto_pingpong_reducing", _plan_hopper, capabilities=(90,), order=rt.Order("auto_pingpong_reducing", rank=16),
         candidates=rt.Table.of([{
             "takes_turns": True, "band": 8, "gemm": _GEMM_AUTO_PINGPONG_REDUCING_KERNEL, "swap": False, "height": 128,
-            "width": 128, "narrowest": 128, "depth": 64, "stages": 6, "padded_stages": 6, "box_columns": 64,
-            "threads": 384, "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1,
-            "fill": 1048576, "step": 256,
+            "width": 128, "narrowest": 128, "depth": 64, "stages": 6, "padded": 6, "box_columns": 64, "threads": 384,
+            "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
+            "step": 256,
         }]),
     ),
 ]

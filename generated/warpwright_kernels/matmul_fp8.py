@@ -161,7 +161,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, scale_a: rt.View, scale_b:
         stage_rows = left_rows + width
         requests = left_rows * left_cost / run.table.cluster_width + width * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         aligned = cost_of_a * cost_of_b <= 1
         served = 1 + (blocks * parts < 2) * (aligned * _COALESCING) / (1 + (full_waves + 1) * (depth / _DRIFT))
@@ -369,10 +369,7 @@ _AUTO_MMA_FP8_SMALL = rt.Table(
 )
 _AUTO_WGMMA_FP8 = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_FP8_KERNEL))
 _AUTO_WGMMA_FP8_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 32, 256, False, 8, 8, 32), False, 64, 32, 8, 256, 8, 6, 32, 256, 205824),
     (_GEMM_AUTO_WGMMA_FP8_KERNEL.ending(64, 64, 256, False, 40, 6, 64), False, 64, 64, 40, 256, 6, 6, 64, 256, 214016),
     (
@@ -444,7 +441,7 @@ _VARIANTS = [
         tuned=[rt.Tuned("NVIDIA H100 80GB HBM3", "e4m3", (("a", (1, 4096, 4096), -1), ("b", (1, 4096, 4096), -2)))],
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_PROMOTED_KERNEL, "swap": False, "height": 256, "width": 128,
-            "narrowest": 128, "depth": 128, "stages": 4, "padded_stages": 4, "box_columns": 64, "threads": 384,
+            "narrowest": 128, "depth": 128, "stages": 4, "padded": 4, "box_columns": 64, "threads": 384,
             "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
             "step": 256,
         }]),
@@ -454,9 +451,9 @@ _VARIANTS = [
         tuned=[rt.Tuned("NVIDIA H100 80GB HBM3", "e4m3", (("a", (1, 8192, 8192), -1), ("b", (1, 8192, 8192), -2)))],
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_PROMOTED_192_KERNEL, "swap": False, "height": 128,
-            "width": 192, "narrowest": 192, "depth": 128, "stages": 5, "padded_stages": 5, "box_columns": 32,
-            "threads": 384, "shared": 222208, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1,
-            "fill": 1048576, "step": 256,
+            "width": 192, "narrowest": 192, "depth": 128, "stages": 5, "padded": 5, "box_columns": 32, "threads": 384,
+            "shared": 222208, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
+            "step": 256,
         }]),
     ),
     rt.Variant(

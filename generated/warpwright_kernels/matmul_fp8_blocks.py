@@ -201,7 +201,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, a_scale: rt.View, b_scale:
         stage_rows = left_rows + width
         requests = left_rows * left_cost / run.table.cluster_width + width * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         aligned = cost_of_a * cost_of_b <= 1
         served = 1 + (blocks * parts < 2) * (aligned * _COALESCING) / (1 + (full_waves + 1) * (depth / _DRIFT))
@@ -348,10 +348,7 @@ _SIGNATURE = rt.Signature(
 )
 _AUTO_SCALED = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_SCALED_KERNEL))
 _AUTO_SCALED_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_SCALED_KERNEL.ending(64, 64, 128, False, 64, 8, 64), False, 64, 64, 64, 128, 8, 8, 64, 256, 156672),
     (_GEMM_AUTO_SCALED_KERNEL.ending(64, 128, 128, False, 128, 8, 64), False, 64, 128, 128, 128, 8, 8, 64, 256, 222208),
     (_GEMM_AUTO_SCALED_KERNEL.ending(128, 64, 128, False, 64, 8, 32), False, 128, 64, 64, 128, 8, 8, 32, 384, 222208),

@@ -181,7 +181,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, out: rt.View) -> None:
         stage_rows = left_rows + width
         requests = left_rows * left_cost / run.table.cluster_width + width * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         aligned = cost_of_a * cost_of_b <= 1
         served = 1 + (blocks * parts < 2) * (aligned * _COALESCING) / (1 + (full_waves + 1) * (depth / _DRIFT))
@@ -308,10 +308,7 @@ _SIGNATURE = rt.Signature(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band"), (False, 0))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 8, 32), False, 64, 64, 64, 128, 8, 8, 32, 256, 148480),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 128, False, 128, 8, 32), False, 64, 128, 128, 128, 8, 8, 32, 256, 214016),
     (
@@ -329,10 +326,7 @@ _ARRANGEMENTS = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band"), (True, 0))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (
         _GEMM_AUTO_PINGPONG_KERNEL.ending(128, 128, 128, False, 128, 6, 32), False, 128, 128, 128, 128, 6, 6, 32, 384,
         230400,

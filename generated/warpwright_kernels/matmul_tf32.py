@@ -218,7 +218,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, out: rt.View) -> None:
         stage_rows = left_rows + width
         requests = left_rows * left_cost / run.table.cluster_width + width * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         depth_bytes = run.table.depth * 4
         aligned = cost_of_a * cost_of_b <= 1
@@ -408,10 +408,7 @@ _AUTO_MMA_TF32_SMALL = rt.Table(
 )
 _AUTO_WGMMA_TF32 = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_TF32_KERNEL))
 _AUTO_WGMMA_TF32_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 32, 64, False, 8, 8, 32), False, 64, 32, 8, 64, 8, 6, 32, 256, 214016),
     (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 64, 64, False, 40, 6, 32), False, 64, 64, 40, 64, 6, 6, 32, 256, 214016),
     (_GEMM_AUTO_WGMMA_TF32_KERNEL.ending(64, 104, 64, False, 72, 5, 32), False, 64, 104, 72, 64, 5, 4, 32, 256, 232448),
@@ -470,10 +467,7 @@ _ARRANGEMENTS = rt.Table(
     (1, 4, 2, 2, 2, 8), (4, 2, 1, 1, 1, 8), (2, 4, 1, 1, 1, 8),
 )
 _AUTO_WGMMA_TF32_KERNELS_2 = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (
         _GEMM_AUTO_WGMMA_TF32_KERNEL.ending(256, 192, 32, False, 168, 3, 32), False, 256, 192, 168, 32, 3, 3, 32, 384,
         205824,
@@ -492,10 +486,7 @@ _ARRANGEMENTS_2 = rt.Table(
 )
 _AUTO_PINGPONG_TF32 = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_TF32_KERNEL))
 _AUTO_PINGPONG_TF32_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (
         _GEMM_AUTO_PINGPONG_TF32_KERNEL.ending(128, 128, 32, False, 72, 6, 32), False, 128, 128, 72, 32, 6, 6, 32, 384,
         230400,
@@ -529,7 +520,7 @@ _VARIANTS = [
         "wgmma", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_WGMMA_KERNEL, "swap": False, "height": 128, "width": 256,
-            "narrowest": 256, "depth": 32, "stages": 4, "padded_stages": 4, "box_columns": 32, "threads": 384,
+            "narrowest": 256, "depth": 32, "stages": 4, "padded": 4, "box_columns": 32, "threads": 384,
             "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
             "step": 256,
         }]),

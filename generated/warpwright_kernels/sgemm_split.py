@@ -208,7 +208,7 @@ def _plan_hopper(
         stage_rows = left_rows + width
         requests = left_rows * left_cost / run.table.cluster_width + width * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest)
         depth_bytes = run.table.depth * 4
         aligned = cost_of_a * cost_of_b <= 1
@@ -426,10 +426,7 @@ _SIGNATURE = rt.Signature(
 )
 _FITTED = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_FITTED_KERNEL))
 _FITTED_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_FITTED_KERNEL.ending(64, 32, 64, False, 8, 8, 32), False, 64, 32, 8, 64, 8, 6, 32, 256, 231424),
     (_GEMM_FITTED_KERNEL.ending(64, 64, 64, False, 40, 6, 32), False, 64, 64, 40, 64, 6, 6, 32, 256, 231424),
     (_GEMM_FITTED_KERNEL.ending(64, 104, 64, False, 72, 4, 32), False, 64, 104, 72, 64, 4, 4, 32, 256, 206848),
@@ -482,7 +479,7 @@ _VARIANTS = [
         "split", _plan_hopper, capabilities=(90,), by_name_only=True,
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_SPLIT_KERNEL, "swap": False, "height": 128, "width": 128,
-            "narrowest": 128, "depth": 64, "stages": 3, "padded_stages": 3, "box_columns": 16, "threads": 384,
+            "narrowest": 128, "depth": 64, "stages": 3, "padded": 3, "box_columns": 16, "threads": 384,
             "shared": 231424, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
             "step": 256,
         }]),

@@ -176,18 +176,18 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, b2: rt.View, out: rt.View)
         stage_rows = left_rows + right_rows
         requests = left_rows * left_cost / run.table.cluster_width + right_rows * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest) * right_copies
         mma_height = run.table.height * left_copies
         depth_bytes = run.table.depth * 2
         aligned = cost_of_a * cost_of_b <= 1
         served = 1 + (blocks * parts < 2) * (aligned * _COALESCING) / (1 + (full_waves + 1) * (depth * 2 / _DRIFT))
-        stages = np.where(right_k_major, run.table.stages, run.table.padded_stages)
+        ring_stages = np.where(right_k_major, run.table.stages, run.table.padded)
         multiplying = mma_height * mma_width * _MULTIPLYING * (1 + _CLOCK_DROP * busy)
         reading = mma_height * (64 + mma_width) * (_SHARED_READ / 64)
         loading = stage_rows * _RECEIVING + requests * _REQUESTING
         serving = requests * _L2_READ * busy / served
-        waiting = _LATENCY / ((stages - 1) * depth_bytes)
+        waiting = _LATENCY / ((ring_stages - 1) * depth_bytes)
         slowest = rt.soft_maximum(multiplying, reading, loading, serving, waiting)
         step = slowest * depth_bytes * (1 + _NARROWNESS / width + (blocks - 1) * (full_waves > 0) * _LOCKSTEP)
         steps = np.ceil(depth / run.table.depth)
@@ -341,7 +341,7 @@ def _plan_hopper_2(run: rt.Run, a: rt.View, b: rt.View, b2: rt.View, out: rt.Vie
         stage_rows = left_rows + right_rows
         requests = left_rows * left_cost / run.table.cluster_width + right_rows * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest) * right_copies
         mma_height = run.table.height * left_copies
         depth_bytes = run.table.depth * 2
@@ -552,10 +552,7 @@ _AUTO_MMA_FEW_ROWS = rt.Table(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_KERNEL))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 4, 64), False, 64, 64, 64, 128, 4, 4, 64, 256, 214016),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, False, 128, 5, 64), False, 64, 128, 128, 64, 5, 5, 64, 256, 222208),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 6, 64, 384, 230400),
@@ -579,10 +576,7 @@ _ARRANGEMENTS = rt.Table(
     (1, 4, 2, 2, 2, 8), (4, 2, 1, 1, 1, 8), (2, 4, 1, 1, 1, 8),
 )
 _AUTO_WGMMA_KERNELS_2 = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(192, 128, 64, True, 136, 3, 64), True, 128, 192, 136, 64, 3, 3, 64, 384, 205824),
 )
 _ARRANGEMENTS_2 = rt.Table(
@@ -594,10 +588,7 @@ _ARRANGEMENTS_2 = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_KERNEL))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 6, 64), False, 128, 64, 64, 64, 6, 6, 64, 384, 230400),
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(96, 128, 64, True, 40, 4, 64), True, 128, 96, 40, 64, 4, 4, 64, 384, 214016),
 )
@@ -610,7 +601,7 @@ _VARIANTS = [
         "wide", _plan_hopper, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=10),
         candidates=rt.Table.of([{
             "takes_turns": False, "band": 8, "gemm": _GEMM_WIDE_KERNEL, "swap": False, "height": 128, "width": 128,
-            "narrowest": 128, "depth": 64, "stages": 4, "padded_stages": 4, "box_columns": 64, "threads": 384,
+            "narrowest": 128, "depth": 64, "stages": 4, "padded": 4, "box_columns": 64, "threads": 384,
             "shared": 230400, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
             "step": 256,
         }]),
@@ -619,9 +610,8 @@ _VARIANTS = [
         "pingpong", _plan_hopper_2, capabilities=(90,), by_name_only=True, order=rt.Order("wgmma", rank=11),
         candidates=rt.Table.of([{
             "takes_turns": True, "band": 8, "gemm": _GEMM_PINGPONG_KERNEL, "swap": False, "height": 128, "width": 96,
-            "narrowest": 96, "depth": 64, "stages": 5, "padded_stages": 5, "box_columns": 32, "threads": 384,
-            "shared": 222208, "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576,
-            "step": 256,
+            "narrowest": 96, "depth": 64, "stages": 5, "padded": 5, "box_columns": 32, "threads": 384, "shared": 222208,
+            "cluster_height": 2, "cluster_width": 1, "cluster_k": 1, "split": 1, "fill": 1048576, "step": 256,
         }]),
     ),
     rt.Variant(

@@ -266,18 +266,18 @@ def _plan_hopper(
         stage_rows = left_rows + right_rows
         requests = left_rows * left_cost / run.table.cluster_width + right_rows * right_cost / run.table.cluster_height
 
-        # A stage takes about as long as the slowest thing that it needs.
+        # A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.
         mma_width = np.maximum(width, run.table.narrowest) * right_copies
         mma_height = run.table.height * left_copies
         depth_bytes = run.table.depth * 2
         aligned = cost_of_a * cost_of_b <= 1
         served = 1 + (blocks * parts < 2) * (aligned * _COALESCING) / (1 + (full_waves + 1) * (depth * 2 / _DRIFT))
-        stages = np.where(right_k_major, run.table.stages, run.table.padded_stages)
+        ring_stages = np.where(right_k_major, run.table.stages, run.table.padded)
         multiplying = mma_height * mma_width * _MULTIPLYING * (1 + _CLOCK_DROP * busy)
         reading = mma_height * (64 + mma_width) * (_SHARED_READ / 64)
         loading = stage_rows * _RECEIVING + requests * _REQUESTING
         serving = requests * _L2_READ * busy / served
-        waiting = _LATENCY / ((stages - 1) * depth_bytes)
+        waiting = _LATENCY / ((ring_stages - 1) * depth_bytes)
         slowest = rt.soft_maximum(multiplying, reading, loading, serving, waiting)
         step = slowest * depth_bytes * (1 + _NARROWNESS / width + (blocks - 1) * (full_waves > 0) * _LOCKSTEP)
         steps = np.ceil(depth / run.table.depth)
@@ -424,10 +424,7 @@ _AUTO_MMA_FEW_ROWS = rt.Table(
 )
 _AUTO_WGMMA = rt.Table(("takes_turns", "band", "reduce"), (False, 0, _REDUCE_AUTO_WGMMA_KERNEL))
 _AUTO_WGMMA_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 64, 128, False, 64, 4, 32), False, 64, 64, 64, 128, 4, 4, 32, 256, 222208),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(64, 128, 64, False, 128, 5, 32), False, 64, 128, 128, 64, 5, 5, 32, 256, 230400),
     (_GEMM_AUTO_WGMMA_KERNEL.ending(128, 64, 64, False, 64, 5, 32), False, 128, 64, 64, 64, 5, 5, 32, 384, 214016),
@@ -453,10 +450,7 @@ _ARRANGEMENTS = rt.Table(
 )
 _AUTO_PINGPONG = rt.Table(("takes_turns", "band", "reduce"), (True, 0, _REDUCE_AUTO_PINGPONG_KERNEL))
 _AUTO_PINGPONG_KERNELS = rt.Table(
-    (
-        "gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded_stages", "box_columns", "threads",
-        "shared",
-    ),
+    ("gemm", "swap", "height", "width", "narrowest", "depth", "stages", "padded", "box_columns", "threads", "shared"),
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(128, 64, 64, False, 64, 5, 32), False, 128, 64, 64, 64, 5, 5, 32, 384, 214016),
     (_GEMM_AUTO_PINGPONG_KERNEL.ending(72, 128, 64, True, 16, 4, 32), True, 128, 72, 16, 64, 4, 3, 32, 384, 218112),
 )

@@ -151,14 +151,14 @@ def _step(
     requests = left * left_cost / column("cluster_width") + right * right_cost / column("cluster_height")
     requests = p.let("requests", requests)
 
-    p.note("A stage takes about as long as the slowest thing that it needs.")
+    p.note("A stage takes about as long as the slowest thing that it needs. A padded tile may leave fewer stages.")
     width = p.let("mma_width", maximum(fit.width, column("narrowest")) * right_copies)
     tall = p.let("mma_height", height * left_copies)
     depth = p.let("depth_bytes", column("depth") * target.itemsize)
     aligned = p.let("aligned", costs[0] * costs[1] <= 1)
     drifted = 1 + (fit.full_waves + 1) * (k * target.itemsize / _fitted("DRIFT"))
     served = p.let("served", 1 + (fit.blocks * fit.parts < 2) * (aligned * _fitted("COALESCING")) / drifted)
-    stages = p.let("stages", select(right_k_major, column("stages"), column("padded_stages")))
+    stages = p.let("ring_stages", select(right_k_major, column("stages"), column("padded")))
     limits = {
         "multiplying": tall * width * (mmas * _fitted("MULTIPLYING")) * (1 + _fitted("CLOCK_DROP") * tile.busy),
         "reading": tall * (64 + width) * (mmas * _fitted("SHARED_READ") / 64),

@@ -238,7 +238,7 @@ def _candidates(algorithm: "Core", target: Target, op: str, layouts: Sequence[st
             "narrowest": shape.narrowest,
             "depth": shape.tile_k * algorithm.parts,
             "stages": shape.stages,
-            "padded_stages": algorithm.budget(target, shape).padded_stages(shape),
+            "padded": algorithm.budget(target, shape).padded_stages(shape),
             "box_columns": shape.box_columns,
             "threads": algorithm.threads(shape),
             "shared": algorithm.budget(target, shape).requested(shape, algorithm.joins(target, shape)),
