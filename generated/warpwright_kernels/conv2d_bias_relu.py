@@ -23,38 +23,39 @@ _CONV2D_WIDE_SPLIT_KERNEL = rt.Kernel.of(__file__, "conv2d_bias_relu/wide_split"
 
 _IDLE_SMS = 11  # one SM in this many finds no place in a cluster of more than two blocks
 _LEAST_PART = 256  # the least depth of K that pays for a part of its own
-_OFF_LINE = 0.523  # the share by which a row costs more if it does not start on a 128-byte line
-_OFF_SECTOR = 0.69  # and the further share if it does not start on a 32-byte sector
-_COALESCING = 5.8  # how many more blocks one such read serves, if rows are aligned and blocks are in no cluster
-_DRIFT = 8610.0  # the bytes of K after which blocks have drifted so far apart that half of that is lost
-_MULTIPLYING = 9.34e-08  # the tensor cores' time for one sum and one byte of K
-_CLOCK_DROP = 0.563  # the share by which that grows when every SM draws power
-_SHARED_READ = 3.99e-06  # the time in which wgmma reads a row from shared memory
-_RECEIVING = 3.54e-06  # the time in which a block receives a row
-_REQUESTING = 3.28e-06  # the time in which a block asks for a row
-_L2_READ = 9.07e-06  # the time in which L2 serves a row to every SM
+_OFF_LINE = 0.52  # the share by which a row costs more if it does not start on a 128-byte line
+_OFF_SECTOR = 0.7  # and the further share if it does not start on a 32-byte sector
+_SHORT_ROW = 0.79  # the rows that an operand's row counts for besides, if it is shorter than a line
+_COALESCING = 6.85  # how many more blocks one such read serves, if rows are aligned and blocks are in no cluster
+_DRIFT = 6880.0  # the bytes of K after which blocks have drifted so far apart that half of that is lost
+_MULTIPLYING = 9.3e-08  # the tensor cores' time for one sum and one byte of K
+_CLOCK_DROP = 0.57  # the share by which that grows when every SM draws power
+_SHARED_READ = 4.01e-06  # the time in which wgmma reads a row from shared memory
+_RECEIVING = 3.67e-06  # the time in which a block receives a row
+_REQUESTING = 3.17e-06  # the time in which a block asks for a row
+_L2_READ = 9.06e-06  # the time in which L2 serves a row to every SM
 _LATENCY = 1.03  # the time from a stage being free to its being full
-_NARROWNESS = 1.4  # the share by which a stage would be slower if its tile were one column wide
-_LOCKSTEP = 0.00314  # the share by which each further block of a cluster slows a stage, once there are several waves
-_WRITING = 1.78e-05  # the time in which a block writes one result
-_OPERATION = 6.58e-06  # the time of one of the formula's operations on one result
-_WRITING_OFF_LINE = 7.62e-06  # what that gains from the shares for a row that is not aligned
+_NARROWNESS = 1.39  # the share by which a stage would be slower if its tile were one column wide
+_LOCKSTEP = 0.00313  # the share by which each further block of a cluster slows a stage, once there are several waves
+_WRITING = 1.79e-05  # the time in which a block writes one result
+_OPERATION = 6.57e-06  # the time of one of the formula's operations on one result
+_WRITING_OFF_LINE = 7.44e-06  # what that gains from the shares for a row that is not aligned
 _ROUND = 0.00101  # the time of one round of the epilogue, for each row of the tile
-_LONE_CONSUMER = 0.316  # the share by which an epilogue is slower if one warpgroup does all of it
-_CUT_BOX = 0.000647  # the time of a box that the tile's edge cuts, for each row of the tile
-_NEXT_TILE = 0.157  # the time from one tile's main loop to the next one's, beside the epilogue
-_THIN_WAVE = 0.271  # the share of its time that a last wave saves if it is nearly empty
+_LONE_CONSUMER = 0.326  # the share by which an epilogue is slower if one warpgroup does all of it
+_CUT_BOX = 0.000653  # the time of a box that the tile's edge cuts, for each row of the tile
+_NEXT_TILE = 0.138  # the time from one tile's main loop to the next one's, beside the epilogue
+_THIN_WAVE = 0.279  # the share of its time that a last wave saves if it is nearly empty
 _RESULT_SHARE = 1.37  # the share of the results that reach memory before the kernel ends
 _MEMORY = 1.13  # the time of a stream from memory, beside that at its full bandwidth
-_JOINING = 0.407  # the time in which a cluster adds up a split tile
-_JOINING_PART = 0.173  # what each part adds to that
+_JOINING = 0.408  # the time in which a cluster adds up a split tile
+_JOINING_PART = 0.175  # what each part adds to that
 _JOINING_SUM = 0.00012  # what each sum adds to that
-_REDUCING = 1.46  # the time of the kernel that adds up split tiles
-_REDUCING_PART = 0.156  # what each part adds to that
+_REDUCING = 1.45  # the time of the kernel that adds up split tiles
+_REDUCING_PART = 0.159  # what each part adds to that
 _REDUCING_SUM = 0.000217  # what each sum adds to that, if every SM has a part
-_FIRST_STAGE = 4.7e-06  # what each row of the first stage adds to that
+_FIRST_STAGE = 4.34e-06  # what each row of the first stage adds to that
 _START = 1.87  # the time of the shortest launch
-_CLUSTER = 0.238  # what a cluster adds to that
+_CLUSTER = 0.242  # what a cluster adds to that
 _LOW_BAND = 4  # the tiles in the height of a band that brings blocks with the same loads together
 _BAND_ROWS = 2048  # the height of a band of tiles in which a whole wave is about square
 _UNIT = 2147483647  # what stands for 1 in the reciprocal of a Divisor, in hopper/scheduler.cuh
@@ -212,7 +213,8 @@ def _plan_im2col(run: rt.Run, x: rt.View, w: rt.View, bias: rt.View, out: rt.Vie
     last_wave = tiles - full_waves * slots
     parts = np.minimum(np.minimum(np.floor(slots / last_wave), run.table.split), depth // _LEAST_PART)
     parts = np.where(parts < run.table.cluster_k, 1, parts)
-    cost_of_b = 1 + _OFF_LINE * (w.stride[1] * w.itemsize % 128 > 0) + _OFF_SECTOR * (w.stride[1] * w.itemsize % 32 > 0)
+    b_pitch = w.stride[1] * w.itemsize
+    cost_of_b = 1 + _OFF_LINE * (b_pitch % 128 > 0) + _OFF_SECTOR * (b_pitch % 32 > 0) + _SHORT_ROW * (b_pitch < 128)
     if run.must_score(out.shape[0], m8, filters, depth, True, 3.0, True, cost_of_b):
         # Estimate each candidate's time. A tile that starts off a line has rows that are not aligned.
         busy = np.minimum(tiles * parts, slots) * team / run.device.sm_count
@@ -401,7 +403,8 @@ def _plan_gather(run: rt.Run, x: rt.View, w: rt.View, bias: rt.View, out: rt.Vie
     last_wave = tiles - full_waves * slots
     parts = np.minimum(np.minimum(np.floor(slots / last_wave), run.table.split), taps // _LEAST_PART)
     parts = np.where(parts < run.table.cluster_k, 1, parts)
-    cost_of_b = 1 + _OFF_LINE * (rows.stride[1] * rows.itemsize % 128 > 0) + _OFF_SECTOR * (rows.stride[1] * rows.itemsize % 32 > 0)
+    b_pitch = rows.stride[1] * rows.itemsize
+    cost_of_b = 1 + _OFF_LINE * (b_pitch % 128 > 0) + _OFF_SECTOR * (b_pitch % 32 > 0) + _SHORT_ROW * (b_pitch < 128)
     if run.must_score(out.shape[0], m8, filters, taps, True, 3.0, True, cost_of_b):
         # Estimate each candidate's time. A tile that starts off a line has rows that are not aligned.
         busy = np.minimum(tiles * parts, slots) * team / run.device.sm_count
@@ -596,7 +599,8 @@ def _plan_im2col_split(run: rt.Run, x: rt.View, w: rt.View, bias: rt.View, out: 
     last_wave = tiles - full_waves * slots
     parts = np.minimum(np.minimum(np.floor(slots / last_wave), run.table.split), depth // _LEAST_PART)
     parts = np.where(parts < run.table.cluster_k, 1, parts)
-    cost_of_b = 1 + _OFF_LINE * (w.stride[1] * w.itemsize % 128 > 0) + _OFF_SECTOR * (w.stride[1] * w.itemsize % 32 > 0)
+    b_pitch = w.stride[1] * w.itemsize
+    cost_of_b = 1 + _OFF_LINE * (b_pitch % 128 > 0) + _OFF_SECTOR * (b_pitch % 32 > 0) + _SHORT_ROW * (b_pitch < 128)
     if run.must_score(out.shape[0], m8, filters, depth, True, 3.0, True, cost_of_b):
         # Estimate each candidate's time. A tile that starts off a line has rows that are not aligned.
         busy = np.minimum(tiles * parts, slots) * team / run.device.sm_count

@@ -23,6 +23,7 @@ FITTED = Path(__file__).with_suffix(".json")
 MEANINGS = {
     "OFF_LINE": "the share by which a row costs more if it does not start on a 128-byte line",
     "OFF_SECTOR": "and the further share if it does not start on a 32-byte sector",
+    "SHORT_ROW": "the rows that an operand's row counts for besides, if it is shorter than a line",
     "MULTIPLYING": "the tensor cores' time for one sum and one byte of K",
     "CLOCK_DROP": "the share by which that grows when every SM draws power",
     "SHARED_READ": "the time in which wgmma reads a row from shared memory",
@@ -83,6 +84,11 @@ def _fitted(name: str) -> Value:
 def row_cost(row_bytes: Value) -> Value:
     """What a row costs beside an aligned one, if rows are this far apart."""
     return 1 + _fitted("OFF_LINE") * (row_bytes % LINE > 0) + _fitted("OFF_SECTOR") * (row_bytes % 32 > 0)
+
+
+def operand_cost(row_bytes: Value) -> Value:
+    """The same for an operand. TMA is slow to fill in the part of a line that lies past its edge."""
+    return row_cost(row_bytes) + _fitted("SHORT_ROW") * (row_bytes < LINE)
 
 
 def further_arrays(p: Planner, target: Target) -> list[Like]:

@@ -91,8 +91,10 @@ def _mn_major_sides(layouts: Sequence[str]) -> int:
 
 def sides_of(p: Planner, feed: Feed) -> tuple[cost.Side, cost.Side]:
     a, (b, *_), a_k_major, b_k_major = feed.operands
-    cost_of_a = p.let("cost_of_a", cost.row_cost(a.stride(1) * a.itemsize) if feed.own_a is None else feed.cost_of_a)
-    cost_of_b = p.let("cost_of_b", cost.row_cost(b.stride(1) * b.itemsize))
+    a_pitch = p.let("a_pitch", a.stride(1) * a.itemsize) if feed.own_a is None else None
+    b_pitch = p.let("b_pitch", b.stride(1) * b.itemsize)
+    cost_of_a = p.let("cost_of_a", feed.cost_of_a if a_pitch is None else cost.operand_cost(a_pitch))
+    cost_of_b = p.let("cost_of_b", cost.operand_cost(b_pitch))
     return cost.Side(a_k_major, cost_of_a), cost.Side(b_k_major, cost_of_b)
 
 
