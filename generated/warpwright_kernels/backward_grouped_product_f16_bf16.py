@@ -65,6 +65,9 @@ _CLUSTER = 0.242  # what a cluster adds to that
 _UNSHARED = 0.1  # the share by which a cluster is slower if its blocks each gather the same rows
 _EXPOSED = 80  # the values of K whose time a tile loses if the consumers share it
 _STACKED = 0.04  # the share by which a cluster is slower if its tiles lie above each other
+_TALL_GROUP = 256  # the rows from which on a group has several tiles above each other
+_IN_STEP = 4096  # the values of K over which the blocks of one group stay close enough to share loads
+_APART = 0.001  # the share by which each further value would slow a tile that is one column wide
 _IDLE_ROWS = 0.15  # the share by which a tile would be slower if no row that it loads were used
 _LOW_BAND = 4  # the tiles in the height of a band that brings blocks with the same loads together
 _BAND_ROWS = 2048  # the height of a band of tiles in which a whole wave is about square
@@ -316,7 +319,9 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, ends: rt.View, gather: rt.
         unshared = (sharers - 1) * (gathers * _UNSHARED)
         exposed = (1 - run.table.takes_turns) * _EXPOSED / (depth + _EXPOSED)
         stacked = (team / sharers - 1) * _STACKED
-        run.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + unshared))
+        beyond = max(depth - _IN_STEP, 0) if mean >= _TALL_GROUP else 0
+        apart = beyond * _APART / np.where(run.table.swap, run.table.height, run.table.width)
+        run.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + unshared + apart))
     most_strips = np.floor(m16 / strip) + used
     swap = run.row.swap
 

@@ -116,8 +116,9 @@ def _plan_down(
             height = 256 // lanes
 
             # Totals that are too many for shared memory stay in the workspace.
-            in_shared = size <= 73728
-            blocks = min(rt.ceil_div(rows, height * 4), run.device.sm_count * 2)
+            fitting = (run.device.shared_per_block - 16384) // max(size * height, 1)
+            in_shared = fitting > 0
+            blocks = min(rt.ceil_div(rows, height * 4), run.device.sm_count * (min(fitting, 2) if in_shared else 2))
             partials = run.scratch("f32", blocks * slots * 2)
             run.launch(
                 _ROWS_AUTO_DOWN_KERNEL(run.dtype),
@@ -206,8 +207,9 @@ def _plan_down(
             height = 256 // lanes
 
             # Totals that are too many for shared memory stay in the workspace.
-            in_shared = size <= 73728
-            blocks = min(rt.ceil_div(rows, height * 4), run.device.sm_count * 2)
+            fitting = (run.device.shared_per_block - 16384) // max(size * height, 1)
+            in_shared = fitting > 0
+            blocks = min(rt.ceil_div(rows, height * 4), run.device.sm_count * (min(fitting, 2) if in_shared else 2))
             partials = run.scratch("f32", blocks * slots * 2)
             run.launch(
                 _ROWS_AUTO_DOWN_EITHER_KERNEL(run.dtype),

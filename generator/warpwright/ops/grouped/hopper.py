@@ -20,6 +20,9 @@ _IDLE_ROWS = named("IDLE_ROWS", 0.15, "the share by which a tile would be slower
 _UNSHARED = named("UNSHARED", 0.1, "the share by which a cluster is slower if its blocks each gather the same rows")
 _STACKED = named("STACKED", 0.04, "the share by which a cluster is slower if its tiles lie above each other")
 _EXPOSED = named("EXPOSED", 80, "the values of K whose time a tile loses if the consumers share it")
+_IN_STEP = named("IN_STEP", 4096, "the values of K over which the blocks of one group stay close enough to share loads")
+_APART = named("APART", 1e-3, "the share by which each further value would slow a tile that is one column wide")
+_TALL_GROUP = named("TALL_GROUP", 256, "the rows from which on a group has several tiles above each other")
 
 
 class Copying(Listed):
@@ -114,7 +117,9 @@ class OnHopper(Copying):
             unshared = p.let("unshared", (sharers - 1) * (gathers * _UNSHARED))
             exposed = p.let("exposed", (1 - column("takes_turns")) * _EXPOSED / (k + _EXPOSED))
             stacked = p.let("stacked", (team / sharers - 1) * _STACKED)
-            p.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + unshared))
+            beyond = p.let("beyond", select(mean >= _TALL_GROUP, maximum(k - _IN_STEP, 0), 0))
+            apart = p.let("apart", beyond * _APART / select(swap, height, width))
+            p.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + unshared + apart))
         most = p.let("most_strips", floor(m / strip) + used)
         return covering(most * strip, most, width)
 

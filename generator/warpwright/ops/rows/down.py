@@ -19,7 +19,7 @@ from warpwright.ops.scheduled import Scheduled
 from warpwright.ops.streaming import PACK_BYTES, WARP, Packs, pack_size, power_of_two
 from warpwright.runtime.dtypes import DTYPES
 
-_ROOM = 72 * KB  # for a block's totals
+_ROOM = 72 * KB  # for a block's totals, on the smallest GPU
 _ROOM_FOR_ACCUMULATORS = 16 * KB
 _ROOM_FOR_WARPS = 48 * KB  # if every warp keeps totals of its own
 _ROOM_FOR_RING = 208 * KB
@@ -146,8 +146,9 @@ class Down(RowAlgorithm):
         p.assign(lanes, select(size * (self.threads // lanes) <= _ROOM_FOR_WARPS, lanes, self.threads))
         height = p.let("height", self.threads // lanes)
         p.note("Totals that are too many for shared memory stay in the workspace.")
-        in_shared = p.let("in_shared", size <= _ROOM)
-        most = p.device("sm_count") * self.blocks_per_sm
+        fitting = p.let("fitting", (p.device("shared_per_block") - _ROOM_FOR_ACCUMULATORS) // maximum(size * height, 1))
+        in_shared = p.let("in_shared", fitting > 0)
+        most = p.device("sm_count") * select(in_shared, minimum(fitting, self.blocks_per_sm), self.blocks_per_sm)
         blocks = p.let("blocks", minimum(ceil_div(sizes.rows, height * _LEAST_ROWS), most))
         partials = self._partials(p, target, blocks * slots)
         p.launch(
