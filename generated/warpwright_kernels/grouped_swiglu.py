@@ -330,7 +330,8 @@ def _plan_hopper(
         exposed = (1 - run.table.takes_turns) * _EXPOSED / (depth + _EXPOSED)
         stacked = (team / sharers - 1) * _STACKED
         beyond = max(depth - _IN_STEP, 0) if mean >= _TALL_GROUP else 0
-        apart = beyond * _APART / np.where(run.table.swap, run.table.height, run.table.width)
+        drifts = 1 + run.table.takes_turns * run.table.swap
+        apart = beyond * _APART * drifts / (np.where(run.table.swap, run.table.height, run.table.width) * 2)
         run.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + unshared + apart))
     most_strips = np.floor(m16 / strip) + used
     swap = run.row.swap

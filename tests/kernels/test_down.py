@@ -47,7 +47,9 @@ def test_totals(made, shape, where):
     np.testing.assert_allclose(spread, np.ptp(exact, 0) + tops.mean() if len(exact) else [np.nan] * 5, rtol=1e-6)
 
 
-@pytest.mark.parametrize(("shape", "stages"), [((40, 4104), 2), ((1100, 24), 3), ((7, 20008), 2), ((5, 60000), 2)], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "stages"), [((40, 4104), 2), ((1100, 24), 3), ((7, 20008), 2), ((5, 60000), 2)], ids=str
+)
 @pytest.mark.parametrize("term", ["x * w", "x * w + max(x)"])
 def test_aligned_rows_keep_their_totals_in_registers(project, backend, shape, stages, term):
     """Only a formula that does not reduce along the row can have a long one cut into parts."""

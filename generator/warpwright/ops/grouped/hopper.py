@@ -118,7 +118,8 @@ class OnHopper(Copying):
             exposed = p.let("exposed", (1 - column("takes_turns")) * _EXPOSED / (k + _EXPOSED))
             stacked = p.let("stacked", (team / sharers - 1) * _STACKED)
             beyond = p.let("beyond", select(mean >= _TALL_GROUP, maximum(k - _IN_STEP, 0), 0))
-            apart = p.let("apart", beyond * _APART / select(swap, height, width))
+            drifts = p.let("drifts", 1 + column("takes_turns") * swap)  # swapped tiles that take turns drift furthest
+            apart = p.let("apart", beyond * _APART * drifts / (select(swap, height, width) * products(target)))
             p.take_cheapest(time * (1 + idle * _IDLE_ROWS + stacked + exposed + unshared + apart))
         most = p.let("most_strips", floor(m / strip) + used)
         return covering(most * strip, most, width)
