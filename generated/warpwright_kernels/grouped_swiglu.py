@@ -31,7 +31,7 @@ _PACKING_SHARE = 0.7  # the share of the memory's bandwidth that packing reaches
 _IDLE_SMS = 11  # one SM in this many finds no place in a cluster of more than two blocks
 _OFF_LINE = 0.52  # the share by which a row costs more if it does not start on a 128-byte line
 _OFF_SECTOR = 0.7  # and the further share if it does not start on a 32-byte sector
-_SHORT_ROW = 0.79  # the rows that an operand's row counts for besides, if it is shorter than a line
+_SHORT_ROW = 0.79  # the share by which an operand's row costs more if it is shorter than a 128-byte line
 _COALESCING = 6.85  # how many more blocks one such read serves, if rows are aligned and blocks are in no cluster
 _DRIFT = 6880.0  # the bytes of K after which blocks have drifted so far apart that half of that is lost
 _MULTIPLYING = 9.3e-08  # the tensor cores' time for one sum and one byte of K
@@ -67,7 +67,7 @@ _EXPOSED = 80  # the values of K whose time a tile loses if the consumers share 
 _STACKED = 0.04  # the share by which a cluster is slower if its tiles lie above each other
 _TALL_GROUP = 256  # the rows from which on a group has several tiles above each other
 _IN_STEP = 4096  # the values of K over which the blocks of one group stay close enough to share loads
-_APART = 0.001  # the share by which each further value would slow a tile that is one column wide
+_APART = 0.001  # the share by which each value of K past IN_STEP slows a tile, times its columns
 _IDLE_ROWS = 0.15  # the share by which a tile would be slower if no row that it loads were used
 _LOW_BAND = 4  # the tiles in the height of a band that brings blocks with the same loads together
 _BAND_ROWS = 2048  # the height of a band of tiles in which a whole wave is about square
@@ -257,8 +257,8 @@ def _plan_hopper(
     tiles = np.ceil(used * strips) * tile_columns
     full_waves = np.ceil(tiles / slots) - 1
     a_pitch = a.stride[1] * a.itemsize
-    b_pitch = b.stride[1] * b.itemsize
     cost_of_a = 1 + _OFF_LINE * (a_pitch % 128 > 0) + _OFF_SECTOR * (a_pitch % 32 > 0) + _SHORT_ROW * (a_pitch < 128)
+    b_pitch = b.stride[1] * b.itemsize
     cost_of_b = 1 + _OFF_LINE * (b_pitch % 128 > 0) + _OFF_SECTOR * (b_pitch % 32 > 0) + _SHORT_ROW * (b_pitch < 128)
     gathers = gather.present
     if run.must_score(used, m16, n, depth, gathers, True, cost_of_a, b_k_major, cost_of_b):
@@ -350,7 +350,7 @@ def _plan_hopper(
     rows = min(tile_width, rt.round_up(m16, 8)) if swap else tile_height
     columns = tile_height if swap else min(tile_width, rt.round_up(n, 8))
 
-    # Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.
+    # Low bands suit blocks in no cluster. Each band reads all of B, so B must stay in L2 or one wave suffice.
     b_stays = 4 * n * depth * b.itemsize <= run.device.l2_bytes
     is_low = cluster_m * cluster_n == 1 and (b_stays or tiles_m * tiles_n <= run.device.sm_count)
     open_band = _LOW_BAND if is_low else max(1, _BAND_ROWS // (rows * cluster_m))

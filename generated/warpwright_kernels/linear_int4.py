@@ -218,7 +218,7 @@ def _plan_hopper(
     rows = min(tile_width, rt.round_up(m, 8)) if swap else tile_height
     columns = tile_height if swap else min(tile_width, rt.round_up(n, 8))
 
-    # Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.
+    # Low bands suit blocks in no cluster. Each band reads all of B, so B must stay in L2 or one wave suffice.
     b_stays = 2 * n * depth * b.itemsize <= run.device.l2_bytes
     is_low = cluster_m * cluster_n == 1 and (b_stays or tiles_m * tiles_n <= run.device.sm_count)
     open_band = _LOW_BAND if is_low else max(1, _BAND_ROWS // (rows * cluster_m))

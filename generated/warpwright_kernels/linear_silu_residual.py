@@ -47,7 +47,7 @@ _IDLE_SMS = 11  # one SM in this many finds no place in a cluster of more than t
 _LEAST_PART = 256  # the least depth of K that pays for a part of its own
 _OFF_LINE = 0.52  # the share by which a row costs more if it does not start on a 128-byte line
 _OFF_SECTOR = 0.7  # and the further share if it does not start on a 32-byte sector
-_SHORT_ROW = 0.79  # the rows that an operand's row counts for besides, if it is shorter than a line
+_SHORT_ROW = 0.79  # the share by which an operand's row costs more if it is shorter than a 128-byte line
 _COALESCING = 6.85  # how many more blocks one such read serves, if rows are aligned and blocks are in no cluster
 _DRIFT = 6880.0  # the bytes of K after which blocks have drifted so far apart that half of that is lost
 _MULTIPLYING = 9.3e-08  # the tensor cores' time for one sum and one byte of K
@@ -221,8 +221,8 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, bias: rt.View, residual: r
     parts = np.minimum(np.minimum(np.floor(slots / last_wave), run.table.split), depth // _LEAST_PART)
     parts = np.where(parts < run.table.cluster_k, 1, parts)
     a_pitch = a.stride[1] * a.itemsize
-    b_pitch = b.stride[1] * b.itemsize
     cost_of_a = 1 + _OFF_LINE * (a_pitch % 128 > 0) + _OFF_SECTOR * (a_pitch % 32 > 0) + _SHORT_ROW * (a_pitch < 128)
+    b_pitch = b.stride[1] * b.itemsize
     cost_of_b = 1 + _OFF_LINE * (b_pitch % 128 > 0) + _OFF_SECTOR * (b_pitch % 32 > 0) + _SHORT_ROW * (b_pitch < 128)
     if run.must_score(batches, m8, n, depth, True, cost_of_a, b_k_major, cost_of_b, 1):
         # Estimate each candidate's time. A tile that starts off a line has rows that are not aligned.
@@ -296,7 +296,7 @@ def _plan_hopper(run: rt.Run, a: rt.View, b: rt.View, bias: rt.View, residual: r
     rows = min(tile_width, rt.round_up(m, 8)) if swap else tile_height
     columns = tile_height if swap else min(tile_width, rt.round_up(n, 8))
 
-    # Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.
+    # Low bands suit blocks in no cluster. Each band reads all of B, so B must stay in L2 or one wave suffice.
     b_stays = 2 * n * depth * b.itemsize <= run.device.l2_bytes
     is_low = cluster_m * cluster_n == 1 and (b_stays or tiles_m * tiles_n <= run.device.sm_count)
     open_band = _LOW_BAND if is_low else max(1, _BAND_ROWS // (rows * cluster_m))
@@ -388,8 +388,8 @@ def _plan_split_k(run: rt.Run, a: rt.View, b: rt.View, bias: rt.View, residual: 
     parts = np.minimum(np.minimum(np.floor(slots / tiles), run.table.split), depth // _LEAST_PART)
     parts = np.where(parts < run.table.cluster_k, 1, parts)
     a_pitch = a.stride[1] * a.itemsize
-    b_pitch = b.stride[1] * b.itemsize
     cost_of_a = 1 + _OFF_LINE * (a_pitch % 128 > 0) + _OFF_SECTOR * (a_pitch % 32 > 0) + _SHORT_ROW * (a_pitch < 128)
+    b_pitch = b.stride[1] * b.itemsize
     cost_of_b = 1 + _OFF_LINE * (b_pitch % 128 > 0) + _OFF_SECTOR * (b_pitch % 32 > 0) + _SHORT_ROW * (b_pitch < 128)
     if run.must_score(batches, m8, n, depth, True, cost_of_a, b_k_major, cost_of_b):
         # Estimate each candidate's time. A tile that starts off a line has rows that are not aligned.
@@ -462,7 +462,7 @@ def _plan_split_k(run: rt.Run, a: rt.View, b: rt.View, bias: rt.View, residual: 
     rows = min(tile_width, rt.round_up(m, 8)) if swap else tile_height
     columns = tile_height if swap else min(tile_width, rt.round_up(n, 8))
 
-    # Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.
+    # Low bands suit blocks in no cluster. Each band reads all of B, so B must stay in L2 or one wave suffice.
     b_stays = 2 * n * depth * b.itemsize <= run.device.l2_bytes
     is_low = cluster_m * cluster_n == 1 and (b_stays or tiles_m * tiles_n <= run.device.sm_count)
     open_band = _LOW_BAND if is_low else max(1, _BAND_ROWS // (rows * cluster_m))

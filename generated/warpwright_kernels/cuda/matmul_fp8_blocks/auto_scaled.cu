@@ -160,8 +160,8 @@ struct Product {
     ptx::cp_async_wait<0>();  // a thread must outlive its copies
   }
 
-  // A consumer's main loop: multiplies its part of one tile through `steps` stages. Nothing of its own runs on the
-  // tensor cores between a wait and its next MMAs. So it gets each stage ready while the previous one's MMAs still run.
+  // A consumer's main loop: multiplies its part of one tile through `steps` stages. It waits for the next stage,
+  // and works out that stage's descriptors, while its MMAs still run. Its next MMAs can then follow the scaling at once.
   static __device__ __forceinline__ void accumulate(Sums& sums, Shared& shared, Position& position, int steps, int warp,
                                                     uint32 partners) {
     const Descriptors first{shared.stages->a.descriptor(Sums::top(warp), 0), shared.stages->b.descriptor(0, 0)};

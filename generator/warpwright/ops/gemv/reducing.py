@@ -9,6 +9,8 @@ from warpwright.runtime.signature import Parameter
 
 
 class Reducing(Calling):
+    """Makes an algorithm of reduce into one of gemv."""
+
     def callee(self, function: Function) -> Function:
         """The vector has a value for each column. Every other array has one for each row."""
         a, x, *others = function.signature.parameters

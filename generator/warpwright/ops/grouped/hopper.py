@@ -21,7 +21,7 @@ _UNSHARED = named("UNSHARED", 0.1, "the share by which a cluster is slower if it
 _STACKED = named("STACKED", 0.04, "the share by which a cluster is slower if its tiles lie above each other")
 _EXPOSED = named("EXPOSED", 80, "the values of K whose time a tile loses if the consumers share it")
 _IN_STEP = named("IN_STEP", 4096, "the values of K over which the blocks of one group stay close enough to share loads")
-_APART = named("APART", 1e-3, "the share by which each further value would slow a tile that is one column wide")
+_APART = named("APART", 1e-3, "the share by which each value of K past IN_STEP slows a tile, times its columns")
 _TALL_GROUP = named("TALL_GROUP", 256, "the rows from which on a group has several tiles above each other")
 
 

@@ -23,7 +23,7 @@ FITTED = Path(__file__).with_suffix(".json")
 MEANINGS = {
     "OFF_LINE": "the share by which a row costs more if it does not start on a 128-byte line",
     "OFF_SECTOR": "and the further share if it does not start on a 32-byte sector",
-    "SHORT_ROW": "the rows that an operand's row counts for besides, if it is shorter than a line",
+    "SHORT_ROW": "the share by which an operand's row costs more if it is shorter than a 128-byte line",
     "MULTIPLYING": "the tensor cores' time for one sum and one byte of K",
     "CLOCK_DROP": "the share by which that grows when every SM draws power",
     "SHARED_READ": "the time in which wgmma reads a row from shared memory",

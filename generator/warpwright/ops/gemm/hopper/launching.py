@@ -91,11 +91,12 @@ def _mn_major_sides(layouts: Sequence[str]) -> int:
 
 def sides_of(p: Planner, feed: Feed) -> tuple[cost.Side, cost.Side]:
     a, (b, *_), a_k_major, b_k_major = feed.operands
-    a_pitch = p.let("a_pitch", a.stride(1) * a.itemsize) if feed.own_a is None else None
-    b_pitch = p.let("b_pitch", b.stride(1) * b.itemsize)
-    cost_of_a = p.let("cost_of_a", feed.cost_of_a if a_pitch is None else cost.operand_cost(a_pitch))
-    cost_of_b = p.let("cost_of_b", cost.operand_cost(b_pitch))
-    return cost.Side(a_k_major, cost_of_a), cost.Side(b_k_major, cost_of_b)
+
+    def cost_of(name: str, view: Value) -> Value:
+        return p.let(f"cost_of_{name}", cost.operand_cost(p.let(f"{name}_pitch", view.stride(1) * view.itemsize)))
+
+    cost_of_a = cost_of("a", a) if feed.own_a is None else feed.cost_of_a
+    return cost.Side(a_k_major, cost_of_a), cost.Side(b_k_major, cost_of("b", b))
 
 
 def choose(algorithm: "Core", p: Planner, target: Target, sizes: common.Problem, feed: Feed) -> Fit:
@@ -198,7 +199,7 @@ def _tiling(
     rows = p.let("rows", select(swap, minimum(width, round_up(m, 8)), loaded))
     columns = p.let("columns", select(swap, loaded, minimum(width, round_up(n, 8))))
 
-    p.note("Every band reads all of B. While that costs memory nothing, blocks that are in no cluster take low bands.")
+    p.note("Low bands suit blocks in no cluster. Each band reads all of B, so B must stay in L2 or one wave suffice.")
     b, team = feed.operands.bs[0], cluster_m * cluster_n
     stays = p.let("b_stays", 2 * len(feed.operands.bs) * n * k * b.itemsize <= p.device("l2_bytes"))
     is_low = p.let("is_low", team.equals(1) & (stays | (down * across <= p.device("sm_count"))))
